@@ -1,0 +1,3 @@
+from gamelens.cli import main
+
+main()

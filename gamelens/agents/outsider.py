@@ -1,0 +1,65 @@
+"""Strangers who ignore the game: they show how a player treats opponents that it did not evolve with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamelens.games import Action, Agent, Game
+from gamelens.types import Array, Arrays
+
+DRIFT = 0.015  # standard deviation of a restless outsider's step, as a share of its range
+JUMP_CHANCE = 0.05
+
+
+@dataclass
+class _Position:
+    places: Array  # (actions, distinct matches), each in [0, 1] along the action's usual range
+    restless: Array  # (distinct matches,)
+    copies: int
+
+
+class Outsider(Agent):
+    """Holds an action drawn uniformly from the usual range. In a `restless` share of matches it drifts and jumps.
+
+    With `distinct`, match m repeats match `m % distinct`, so that all candidates of a generation meet the same.
+    """
+
+    feature_names = ()
+
+    def __init__(self, game: Game, restless: float = 0.0, distinct: int | None = None) -> None:
+        self.actions, self.restless, self.distinct = game.actions, restless, distinct
+        self.action = game.actions[0].name
+
+    def policy(self, rows: Array) -> Arrays:
+        return {action.name: _along(action, np.full(len(rows), 0.5)) for action in self.actions}
+
+    def start(self, matches: int, rng: np.random.Generator) -> _Position:
+        distinct = self.distinct or matches
+        restless = np.arange(distinct) < self.restless * distinct
+        return _Position(rng.random((len(self.actions), distinct)), restless, matches // distinct)
+
+    def act(self, rows: Array, memory: _Position, rng: np.random.Generator) -> Arrays:
+        if self.restless:
+            drift, chance, landing = rng.random((3, *memory.places.shape))
+            drifted = np.abs(memory.places + (drift - 0.5) * (DRIFT * 12**0.5))
+            moved = np.where(chance < JUMP_CHANCE, landing, np.minimum(drifted, 2 - drifted))
+            memory.places = np.where(memory.restless, moved, memory.places)
+        return {
+            action.name: _along(action, places)[None].repeat(memory.copies, axis=0).ravel()
+            for action, places in zip(self.actions, memory.places, strict=True)
+        }
+
+
+def _along(action: Action, places: Array) -> Array:
+    low, high = action.usual or (action.low, action.high)
+    if action.integer:
+        return np.minimum(np.floor(low + places * (high - low + 1)), high)
+    return low + places * (high - low)
+
+
+def among_outsiders(
+    game: Game, agent: Agent, seat: int, restless: float = 0.0, distinct: int | None = None
+) -> list[Agent]:
+    """A table with `agent` in `seat` and outsiders in all the others."""
+    outsider = Outsider(game, restless, distinct)
+    return [agent if other == seat else outsider for other in range(game.players)]

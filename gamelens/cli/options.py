@@ -1,0 +1,16 @@
+"""Options that several commands share. None means "not given", so that a settings file or the default decides."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+Seed = Annotated[int | None, option("Seed of all random numbers. Default: 0.")]
+Config = Annotated[Path | None, option("A JSON or TOML settings file. Flags override it.", metavar="FILE")]
+Overwrite = Annotated[bool, option("Replace what gamelens wrote in the folder before.", "--overwrite")]
+Game = Annotated[str | None, option("A game of your own.", metavar="FILE.py:NAME")]

@@ -1,0 +1,13 @@
+"""The error for mistakes that the user can correct."""
+
+from numbers import Integral
+
+
+class InputError(ValueError):
+    """Bad settings, data or user code. The command line prints the message alone and exits with status 2."""
+
+
+def require_count(name: str, value: object, least: int = 1, most: int | None = None) -> None:
+    if not isinstance(value, Integral) or int(value) < least or (most is not None and int(value) > most):
+        allowed = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {allowed}, not {value!r}.")

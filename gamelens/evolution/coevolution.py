@@ -1,0 +1,65 @@
+"""Seats take turns to evolve, each against the others' current players."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from gamelens.agents import Blueprint, NeuralPlayer
+from gamelens.evolution.objectives import choose_objective
+from gamelens.evolution.search import EXTRA_NETWORKS, SeatSearch, fitness_of
+from gamelens.games import Game
+from gamelens.types import Array
+
+
+@dataclass(frozen=True)
+class Generation:
+    number: int  # from 1
+    players: list[NeuralPlayer]
+    fitness: Array  # (seats, networks): the candidates, the mean of the search, and the player before
+
+    @property
+    def candidate_fitness(self) -> Array:
+        return self.fitness[:, :-EXTRA_NETWORKS]
+
+
+def evolve(
+    game: Game,
+    objective: str | None = None,
+    *,
+    generations: int = 500,
+    population: int = 96,
+    matches: int = 8,
+    hidden: tuple[int, ...] = (8,),
+    step_size: float = 0.2,
+    seed: int = 0,
+    known_fitness: Array | None = None,
+) -> Iterator[Generation]:
+    """Yield each generation in turn.
+
+    To resume, pass the (generations done, seats, networks) fitness of an earlier run with the same arguments.
+    Those generations are replayed without play, which restores the whole state of CMA-ES from plain numbers.
+    """
+    _, terms = choose_objective(game, objective)
+    blueprint = Blueprint(game, hidden)
+    searches = [SeatSearch(blueprint, population, step_size, _stream(seed, 0, seat)) for seat in range(game.players)]
+    players = [search.player for search in searches]
+    # One thread: these matrices are too small to share, and the result must not depend on the number of cores.
+    with threadpool_limits(1):
+        for done in range(generations):
+            fitness = np.empty((game.players, population + EXTRA_NETWORKS))
+            for seat, search in enumerate(searches):
+                candidates = search.ask()
+                if known_fitness is not None and done < len(known_fitness):
+                    fitness[seat] = known_fitness[done, seat]
+                else:
+                    rng = _stream(seed, 1 + done, seat)
+                    fitness[seat] = fitness_of(candidates, game, players, seat, terms, matches, done / generations, rng)
+                search.tell(fitness[seat])
+                players[seat] = search.player
+            yield Generation(done + 1, list(players), fitness)
+
+
+def _stream(seed: int, *purpose: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=purpose))

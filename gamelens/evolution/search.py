@@ -1,0 +1,76 @@
+"""CMA-ES (Hansen, 2016) for one seat, and the scoring of its candidates in one batch."""
+
+from collections.abc import Sequence
+
+import cma
+import numpy as np
+
+from gamelens.agents import Agent, Blueprint, NeuralPlayer, among_outsiders
+from gamelens.errors import InputError
+from gamelens.evolution.objectives import Objective
+from gamelens.games import Game, play
+from gamelens.types import Array
+
+RESTLESS_SHARE = 0.2  # of training outsiders; steady ones alone cannot tell round t-1 from t-2
+EXTRA_NETWORKS = 2  # scored beside the candidates
+CLIFF = 0.05  # a loss of fitness, as a share of the spread among candidates
+LEAST_STEP = 1e-3  # keeps players further from a payoff cliff than rounding can move them
+
+
+class SeatSearch:
+    def __init__(self, blueprint: Blueprint, population: int, step_size: float, rng: np.random.Generator) -> None:
+        self.blueprint = blueprint
+        options = {
+            "popsize": population,
+            # NaN keeps cma from seeding NumPy's global generator; it draws from ours instead.
+            "seed": np.nan,
+            "randn": lambda *shape: rng.standard_normal(shape),
+            "CMA_mirrors": 0,
+            "minstd": LEAST_STEP,
+            "verbose": -9,
+        }
+        self._strategy = cma.CMAEvolutionStrategy(rng.normal(0, 0.1, blueprint.size), step_size, options)
+        self._asked: list[Array] = []
+        self._genome = np.array(self._strategy.mean)
+        self.player = blueprint.build(self._genome)
+
+    def ask(self) -> NeuralPlayer:
+        """One population: the next generation's candidates, then the search's mean, then the current player."""
+        self._asked = self._strategy.ask()
+        return self.blueprint.build(np.array([*self._asked, self._strategy.mean, self._genome]))
+
+    def tell(self, fitness: Array) -> None:
+        """The mean becomes the player, as it owes nothing to lucky openings, unless it has gone over a cliff."""
+        candidates, (mean, current) = fitness[:-EXTRA_NETWORKS], fitness[-EXTRA_NETWORKS:]
+        if mean >= current - CLIFF * np.ptp(candidates):
+            self._genome = np.array(self._strategy.mean)
+            self.player = self.blueprint.build(self._genome)
+        self._strategy.tell(self._asked, (-candidates).tolist())
+
+
+def fitness_of(
+    candidates: NeuralPlayer,
+    game: Game,
+    table: Sequence[Agent],
+    seat: int,
+    objective: Objective,
+    matches: int,
+    elapsed: float,
+    rng: np.random.Generator,
+) -> Array:
+    """Each candidate's score in `seat` of `table`: (candidates,). All of them meet the same openings."""
+    population = len(candidates.parameters)
+    fitness = np.zeros(population)
+    for term in objective:
+        each = matches * term.matches
+        if term.among_outsiders:
+            agents = among_outsiders(game, candidates, seat, RESTLESS_SHARE, distinct=each)
+        else:
+            agents = [*table[:seat], candidates, *table[seat + 1 :]]
+        rounds = min(term.rounds or game.rounds, game.rounds)
+        played = play(game, agents, rounds, population * each, rng, openings=each, record="results")
+        scores = np.asarray(term.score(played, seat, elapsed))
+        if scores.shape != (population * each,) or not np.isfinite(scores).all():
+            raise InputError("An objective must return one finite score for each match.")
+        fitness += scores.reshape(population, each).mean(axis=1)
+    return fitness

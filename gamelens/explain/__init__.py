@@ -1,0 +1,19 @@
+"""Shapley values of any model. This package knows arrays and callables, never a game."""
+
+from gamelens.explain.affine import AffineModel
+from gamelens.explain.attribution import Attribution, attribution_error
+from gamelens.explain.background import summarise_background
+from gamelens.explain.importance import Importance, importance
+from gamelens.explain.shapley import shapley_values
+from gamelens.explain.tree_shap import tree_shap
+
+__all__ = [
+    "AffineModel",
+    "Attribution",
+    "Importance",
+    "attribution_error",
+    "importance",
+    "shapley_values",
+    "summarise_background",
+    "tree_shap",
+]

@@ -1,0 +1,58 @@
+"""Shapley values with their errors."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from gamelens.errors import InputError
+from gamelens.types import Array
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """For each row, `base_values + values.sum(axis=1)` equals `predictions`."""
+
+    values: Array  # (rows, features), or (rows, features, outputs)
+    stderr: Array  # the same shape: zero where exact, NaN where the method gives none
+    base_values: Array  # (rows,), or (rows, outputs)
+    predictions: Array  # as base_values
+    data: Array  # (rows, features): the explained rows; NaN for a group of several columns
+    feature_names: tuple[str, ...]
+    method: str
+    background_size: int
+    model_rows: Array  # (rows,): what each explained row cost
+    output_names: tuple[str, ...] = ()  # empty for a model with one output
+    notes: tuple[str, ...] = ()  # what a reader must know before trusting the values
+
+    def for_output(self, output: str | int) -> Self:
+        """One output of several, by name or position."""
+        if output not in (*self.output_names, *range(len(self.output_names))):
+            raise InputError(f"There is no output {output!r}. The outputs are {list(self.output_names)}.")
+        k = self.output_names.index(output) if isinstance(output, str) else output
+        parts = {name: getattr(self, name)[..., k] for name in ("values", "stderr", "base_values", "predictions")}
+        return replace(self, output_names=(), **parts)
+
+    def for_rows(self, rows: Array) -> Self:
+        """The rows at these positions, or where this mask is true."""
+        names = ("values", "stderr", "base_values", "predictions", "data", "model_rows")
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+
+    def to_shap(self) -> Any:
+        """A `shap.Explanation`, for shap's plots."""
+        import shap
+
+        return shap.Explanation(
+            values=self.values,
+            base_values=self.base_values,
+            data=self.data,
+            feature_names=list(self.feature_names),
+            output_names=list(self.output_names) or None,
+            error_std=self.stderr,
+        )
+
+
+def attribution_error(values: Array, true_values: Array) -> float:
+    """The L2 norm of the difference from the true values, over the norm of the true values."""
+    difference, size = float(np.linalg.norm(values - true_values)), float(np.linalg.norm(true_values))
+    return difference / size if size else (np.inf if difference else 0.0)

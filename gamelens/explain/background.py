@@ -1,0 +1,52 @@
+"""Smaller backgrounds, made only on request."""
+
+from typing import Any
+
+import numpy as np
+
+from gamelens.errors import InputError, require_count
+from gamelens.explain.inputs import read_weights
+from gamelens.types import Array
+
+
+def summarise_background(
+    background: Any, size: int, method: str = "kmeans", seed: int = 0, weights: Any = None
+) -> tuple[Any, Array]:
+    """At most `size` rows that stand for `background`, and the `weights` to give `shapley_values` with them.
+
+    "sample" draws rows without replacement. "kmeans" clusters standardised columns, and moves each centre's
+    coordinates to the nearest value that occurs, so that discrete features stay valid. Values against a summary are
+    not those against the whole background, and standard errors leave that difference out.
+    """
+    if method not in ("kmeans", "sample"):
+        raise InputError(f"Unknown background summary {method!r}. Choose kmeans or sample.")
+    require_count("The size of the summary", size)
+    is_frame = hasattr(background, "columns")
+    background = background if is_frame else np.asarray(background)
+    shares = read_weights(weights, len(background))
+    if size >= len(background):
+        return background, shares
+    if method == "sample":
+        chosen = np.sort(np.random.default_rng(seed).choice(len(background), size, replace=False))
+        return background.take(chosen, axis=0), read_weights(shares[chosen], size)
+
+    kinds = {dtype.kind for dtype in background.dtypes} if is_frame else {background.dtype.kind}
+    if not kinds <= set("fiub") or not np.isfinite(numbers := np.asarray(background, float)).all():
+        raise InputError("k-means needs numeric columns without missing values. Summarise with 'sample' instead.")
+    nearest, shares = _cluster(numbers, shares, size, seed)
+    if not is_frame:
+        return np.take_along_axis(background, nearest, axis=0), shares
+    columns = {name: background[name].array[nearest[:, j]] for j, name in enumerate(background.columns)}
+    return type(background)(columns), shares
+
+
+def _cluster(numbers: Array, shares: Array, size: int, seed: int) -> tuple[Array, Array]:
+    """For each centre and column the row with the nearest value, and each centre's weight."""
+    from sklearn.cluster import KMeans
+
+    spread = numbers.std(axis=0)
+    scaled = numbers / np.where(spread > 0, spread, 1)
+    clusters = min(size, len(np.unique(scaled, axis=0)))
+    fit = KMeans(clusters, n_init=3, random_state=seed).fit(scaled, sample_weight=shares)
+    nearest = np.array([np.abs(scaled - centre).argmin(axis=0) for centre in fit.cluster_centers_])
+    return nearest, np.bincount(fit.labels_, shares, clusters)

@@ -1,0 +1,20 @@
+"""Marginal contributions to random coalitions, feature by feature (Štrumbelj and Kononenko, 2010)."""
+
+import numpy as np
+
+from gamelens.explain.design import Design
+from gamelens.types import Array
+
+
+class Marginals(Design):
+    """Place p joins a random coalition of p others, so a feature meets each size equally often."""
+
+    def __init__(self, features: int, rng: np.random.Generator) -> None:
+        own = np.eye(features, dtype=bool)
+        ranks = (rng.random((features, features)) + own).argsort(axis=1).argsort(axis=1)
+        without = ranks < np.arange(features)[:, None]
+        self.masks = np.concatenate([without | own, without])
+
+    def solve(self, worth: Array, empty: Array, full: Array) -> tuple[Array, None]:
+        joined, without = np.split(worth, 2, axis=1)
+        return joined - without, None

@@ -1,0 +1,142 @@
+"""`shapley_values`: the one entry to every model-agnostic estimator."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gamelens.errors import InputError, require_count
+from gamelens.explain import partition, plan
+from gamelens.explain.attribution import Attribution
+from gamelens.explain.exact import exact_values
+from gamelens.explain.inputs import Inputs, read_groups, read_inputs, read_weights
+from gamelens.explain.models import Model, declared_columns, require_repeatable
+from gamelens.explain.problem import Problem
+from gamelens.explain.sampler import Sampler, relative_error
+from gamelens.types import Array, Progress, no_progress
+
+
+def shapley_values(
+    model: Any,
+    rows: Any,
+    background: Any,
+    method: str = "auto",
+    budget: int | None = None,
+    seed: int = 0,
+    *,
+    tolerance: float | None = None,
+    weights: Any = None,
+    groups: Mapping[str, Sequence[Any]] | None = None,
+    stochastic: bool = False,
+    progress: Progress = no_progress,
+) -> Attribution:
+    """Interventional Shapley values of `model` at `rows`, against the whole `background`.
+
+    Args:
+        model: a function of a batch of rows, an agent, a torch module, or a fitted scikit-learn or XGBoost model.
+            A classifier is explained through its probabilities.
+        rows, background: arrays (n, features), or data frames, whose columns are matched by name.
+        method: "auto", "exact", "permutation", "kernel", "sampling" or "partition".
+        budget: the most model rows to spend on each explained row.
+        tolerance: stop sampling a row once the norm of its standard errors is this share of the norm of its values.
+            The default is 0.02, but a `budget` given alone is spent in full.
+        weights: one for each background row.
+        groups: name -> columns that are credited together.
+        stochastic: the model is noisy; explain its mean.
+    """
+    _check_options(method, budget, seed, tolerance)
+    inputs = read_inputs(rows, background, declared_columns(model))
+    require_count("The number of background rows", len(inputs.background), most=plan.MAX_BACKGROUND)
+    names, owners = read_groups(groups, inputs.columns)
+    shares = read_weights(weights, len(inputs.background))
+    unknown = np.empty((0, 0))
+    kept = shares > 0
+    problem = Problem(
+        Model(model, inputs), inputs.rows, inputs.background[kept], shares[kept], owners, unknown, unknown, stochastic
+    )
+    counts, fast = problem.live.sum(axis=1).tolist(), hasattr(model, "coalition_means")
+    by_count = {
+        k: plan.plan_row(method, k, int(kept.sum()), budget, stochastic, fast) for k in sorted(set(counts))[::-1]
+    }
+    plans = [by_count[count] for count in counts]
+    if tolerance is None:
+        tolerance = plan.DEFAULT_TOLERANCE if budget is None else 0.0
+    plan.require_affordable(sum(p.least if tolerance or p.method == "exact" else p.budget for p in plans))
+
+    table = np.concatenate([problem.rows, problem.background])
+    predictions = problem.model.on(table)
+    if not stochastic:
+        require_repeatable(problem.model, table, predictions)
+    problem.predictions, problem.background_predictions = np.split(predictions, [len(problem.rows)])
+
+    result = _estimate(problem, plans, tolerance, seed, progress)
+    result = replace(result, data=_feature_values(inputs, owners), feature_names=names)
+    if problem.model.output_names:
+        return replace(result, output_names=problem.model.output_names)
+    return replace(result, output_names=("only",)).for_output(0)
+
+
+def _check_options(method: str, budget: int | None, seed: int, tolerance: float | None) -> None:
+    if method not in plan.METHODS:
+        raise InputError(f"Unknown method {method!r}. Choose from: {', '.join(plan.METHODS)}.")
+    require_count("seed", seed, least=0)
+    if budget is not None:
+        require_count("budget", budget)
+    if tolerance is not None and not 0 < tolerance < np.inf:
+        raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
+
+
+def _estimate(problem: Problem, plans: list[plan.Plan], tolerance: float, seed: int, progress: Progress) -> Attribution:
+    total = len(plans)
+    values = np.zeros((total, problem.features, problem.outputs))
+    stderr, spent = np.zeros_like(values), np.zeros(total, np.int64)
+    base_values, predictions = np.tile(problem.base, (total, 1)), problem.predictions.copy()
+    is_exact = np.array([p.method == "exact" and not problem.stochastic for p in plans])
+    done = short = 0
+
+    for rows, exact, cost in exact_values(problem, np.flatnonzero(is_exact)) if is_exact.any() else ():
+        values[rows], spent[rows] = exact, cost
+        progress("Explaining rows", done := done + len(rows), total)
+    for row in np.flatnonzero(~is_exact).tolist():
+        live, own = problem.live[row], plans[row]
+        if own.method == "partition":
+            coalitions = own.budget // len(problem.background)
+            values[row, live], spent[row] = partition.partition_values(problem, row, coalitions, seed)
+            stderr[row] = np.nan
+        elif live.any():
+            rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(row,)))
+            estimate = Sampler(problem, row, own.method, rng, seed).run(own.budget, tolerance)
+            values[row, live], stderr[row, live], spent[row] = estimate.values, estimate.variance**0.5, estimate.cost
+            short += relative_error(estimate) > tolerance > 0
+            if problem.stochastic:
+                base_values[row], predictions[row] = estimate.ends
+        else:
+            predictions[row] = base_values[row]
+        progress("Explaining rows", done := done + 1, total)
+
+    # Sums in different orders leave dust where the true value is zero.
+    dust = (
+        4
+        * np.finfo(float).eps
+        * np.maximum(np.abs(predictions), problem.weights @ np.abs(problem.background_predictions))
+    )
+    for array in (values, stderr):
+        array[np.abs(array) <= dust[:, None]] = 0
+    method = next((p.method for p in plans if p.method != "exact"), "exact")
+    notes = [partition.NOTE] if method == "partition" else []
+    if short:
+        notes.append(f"{short} of {total} rows used up their budget before reaching the tolerance of {tolerance:g}.")
+    if problem.stochastic:
+        notes.append("The model is stochastic: values, base values and predictions are estimates for its mean.")
+    size = len(problem.background)
+    return Attribution(
+        values, stderr, base_values, predictions, problem.rows, (), method, size, spent, (), tuple(notes)
+    )
+
+
+def _feature_values(inputs: Inputs, owners: Array) -> Array:
+    """The explained rows with a column for each feature. A group of several columns has no one value."""
+    _, first, sizes = np.unique(owners, return_index=True, return_counts=True)
+    data = inputs.array(inputs.rows)[:, first]
+    return data if (sizes == 1).all() else np.where(sizes == 1, data, np.nan)

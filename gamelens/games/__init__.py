@@ -1,0 +1,21 @@
+"""The engine, and the games that ship with it."""
+
+from gamelens.games.agent import Agent, FunctionAgent
+from gamelens.games.divide_the_dollar import DivideTheDollar
+from gamelens.games.engine import play
+from gamelens.games.game import Action, Feature, Game, Step
+from gamelens.games.record import Experience, Played, Record
+
+__all__ = [
+    "Action",
+    "Agent",
+    "DivideTheDollar",
+    "Experience",
+    "Feature",
+    "FunctionAgent",
+    "Game",
+    "Played",
+    "Record",
+    "Step",
+    "play",
+]

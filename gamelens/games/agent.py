@@ -1,0 +1,60 @@
+"""What the engine and the explainers ask of an agent."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gamelens.errors import InputError
+from gamelens.types import Array, Arrays
+
+
+class Agent(ABC):
+    """Maps rows of named features to named outputs, which include the game's actions."""
+
+    feature_names: Sequence[str]
+    action: str = "bid"  # the output that `agent(rows)` returns
+
+    @abstractmethod
+    def policy(self, rows: Array) -> Arrays:
+        """The deterministic policy: (n, features) -> {name: (n,)}."""
+
+    def start(self, matches: int, rng: np.random.Generator) -> Any:
+        """Whatever the agent keeps during a batch of matches. `act` receives it and may change it in place."""
+        return None
+
+    def act(self, rows: Array, memory: Any, rng: np.random.Generator) -> Arrays:
+        """The outputs in play, where the agent may explore and remember."""
+        return self.policy(rows)
+
+    def outputs(self, rows: Any) -> Arrays:
+        """The deterministic policy on an array, a list of rows, or a data frame whose columns are matched by name."""
+        if hasattr(rows, "columns"):
+            if missing := [name for name in self.feature_names if name not in rows.columns]:
+                raise InputError(f"The rows lack the agent's features {missing}.")
+            rows = rows[list(self.feature_names)]
+        rows = np.asarray(rows)
+        if rows.ndim != 2 or rows.shape[1] != len(self.feature_names):
+            raise InputError(f"The agent takes rows of shape (n, {len(self.feature_names)}), not {rows.shape}.")
+        rows = rows if rows.dtype == np.float32 else rows.astype(np.float64, copy=False)
+        if not np.isfinite(rows).all():
+            raise InputError("The rows hold NaN or infinity, which an agent cannot observe.")
+        return self.policy(rows)
+
+    def __call__(self, rows: Any) -> Array:
+        return self.outputs(rows)[self.action]
+
+
+class FunctionAgent(Agent):
+    """An agent from a function of rows that returns one action, or a dict of them."""
+
+    def __init__(self, function: Callable[[Array], Any], feature_names: Sequence[str], action: str = "bid") -> None:
+        self.function = function
+        self.feature_names = tuple(feature_names)
+        self.action = action
+
+    def policy(self, rows: Array) -> Arrays:
+        result = self.function(rows)
+        named = result if isinstance(result, dict) else {self.action: result}
+        return {name: np.asarray(values) for name, values in named.items()}

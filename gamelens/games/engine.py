@@ -1,0 +1,137 @@
+"""The one play loop. Each round calls the agents and then the game, on all matches at once."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numba
+import numpy as np
+
+from gamelens.errors import InputError, require_count
+from gamelens.games.game import Action, Game, State, Step
+from gamelens.games.lineup import Post, assign_posts
+from gamelens.games.record import Played, Record
+from gamelens.types import Array, Arrays, Seed
+
+MAX_SEATS_IN_PLAY = 50_000_000  # matches x players
+MAX_RECORDED_TURNS = 100_000_000  # rounds x matches x players
+
+
+def play(
+    game: Game,
+    agents: Sequence[Any],
+    rounds: int | None = None,
+    matches: int | None = None,
+    seed: Seed = 0,
+    *,
+    lineup: Array | None = None,
+    openings: int | None = None,
+    record: bool | Literal["results"] = False,
+) -> Played:
+    """Play independent matches of a game.
+
+    Args:
+        agents: `Agent`s, or plain functions of the visible features.
+        rounds: the length of a match; by default the game's own.
+        matches: how many; by default one for each row of `lineup`, or else one.
+        lineup: (matches, players) places in `agents`. Without it agent k holds seat k.
+        openings: draw only this many openings, and give match m opening `m % openings`.
+        record: keep every round. "results" leaves out what each agent saw.
+    """
+    rounds = game.rounds if rounds is None else rounds
+    lineup = None if lineup is None else np.asarray(lineup)
+    if matches is None:
+        matches = 1 if lineup is None else len(lineup)
+    require_count("rounds", rounds)
+    require_count("matches", matches, most=MAX_SEATS_IN_PLAY // game.players)
+    if record and rounds * matches * game.players > MAX_RECORDED_TURNS:
+        raise InputError(f"A record holds at most {MAX_RECORDED_TURNS:,} turns (rounds x matches x players).")
+
+    seats = assign_posts(game, agents, lineup, matches)
+    # Separate streams: what one seat draws never shifts the game's or another seat's.
+    game_rng, *seat_rngs = np.random.default_rng(seed).spawn(1 + game.players)
+    state = _open(game, matches, openings, game_rng)
+    memories = [[post.agent.start(post.size, seat_rngs[post.seat]) for post in posts] for posts in seats]
+    log = Record(rounds) if record else None
+    payoff_totals = np.zeros((game.players, matches))
+    outcome_counts = np.zeros((len(game.outcomes), matches), np.int32)
+
+    for round_index in range(rounds):
+        chosen = {action.name: np.empty((game.players, matches), game.dtype) for action in game.actions}
+        for seat, posts in enumerate(seats):
+            observation = game.observe(state, seat)
+            if observation.shape != (matches, len(game.features)):
+                raise InputError(f"The game's observe must return (matches, features), not {observation.shape}.")
+            for post, memory in zip(posts, memories[seat], strict=True):
+                rows = post.rows(observation)
+                rows.setflags(write=False)  # it may be a view of the game's state
+                outputs = post.agent.act(rows, memory, seat_rngs[seat])
+                _enter(chosen, post, outputs)
+                if log and record is True:
+                    log.add_turn(round_index, post, rows, outputs)
+        actions = {action.name: checked_action(action, chosen[action.name].T) for action in game.actions}
+        if log:
+            log.add_actions(round_index, actions)
+        step = game.step(state, actions, game_rng)
+        _add_up(step, payoff_totals, outcome_counts)
+        if log:
+            log.add_step(round_index, step)
+        state = step.state
+
+    if not np.isfinite(payoff_totals).all():
+        raise InputError("The game's step returned a payoff that is NaN or infinite.")
+    if outcome_counts.sum(dtype=np.int64) != rounds * matches:
+        raise InputError(f"The game's step returned an outcome that is no position in {game.outcomes}.")
+    return Played(game, payoff_totals.T / rounds, outcome_counts.T / rounds, log)
+
+
+def checked_action(action: Action, values: Array) -> Array:
+    """Return `values` (..., players), or name the first seat that is out of bounds."""
+    if values.size and not (values.min() >= action.low and values.max() <= action.high):
+        place = tuple(np.argwhere(~((values >= action.low) & (values <= action.high)))[0])
+        raise InputError(
+            f"The {action.name} of seat {place[-1]} is {values[place]}; it must lie in [{action.low}, {action.high}]."
+        )
+    if not action.integer:
+        return values
+    whole = values.astype(np.intp)
+    if (whole != values).any():
+        seat = np.argwhere(whole != values)[0][-1]
+        raise InputError(f"The {action.name} of seat {seat} must be a whole number.")
+    return whole
+
+
+def _open(game: Game, matches: int, openings: int | None, rng: np.random.Generator) -> State:
+    if openings is None:
+        return game.start(matches, rng)
+    require_count("openings", openings)
+    state, shared = game.start(openings, rng), np.arange(matches) % openings
+    return {name: part[shared] for name, part in state.items()} if isinstance(state, dict) else state[shared]
+
+
+def _enter(chosen: Arrays, post: Post, outputs: Arrays) -> None:
+    for name, table in chosen.items():
+        if name not in outputs:
+            raise InputError(f"The agent in seat {post.seat} returned {list(outputs)}, but the game needs {name!r}.")
+        values = outputs[name]
+        if np.shape(values) not in ((post.size,), ()):
+            raise InputError(f"The {name} of seat {post.seat} has shape {np.shape(values)}, not {(post.size,)}.")
+        table[post.seat][post.matches] = values
+
+
+def _add_up(step: Step, payoff_totals: Array, outcome_counts: Array) -> None:
+    if step.payoffs.shape != payoff_totals.shape[::-1] or step.outcomes.shape != outcome_counts.shape[1:]:
+        raise InputError(
+            "The game's step must return payoffs (matches, players) and outcomes (matches,), "
+            f"not {step.payoffs.shape} and {step.outcomes.shape}."
+        )
+    _accumulate(step.payoffs.T, step.outcomes, payoff_totals, outcome_counts)
+
+
+@numba.njit(cache=True, nogil=True)
+def _accumulate(payoffs: Array, outcomes: Array, payoff_totals: Array, outcome_counts: Array) -> None:
+    for seat in range(payoffs.shape[0]):
+        for match in range(payoffs.shape[1]):
+            payoff_totals[seat, match] += payoffs[seat, match]
+    for outcome in range(outcome_counts.shape[0]):
+        for match in range(outcomes.shape[0]):
+            outcome_counts[outcome, match] += outcomes[match] == outcome

@@ -1,0 +1,231 @@
+"""Figures of one explanation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from gamelens.explain import Attribution, Importance
+from gamelens.explain.importance import as_numbers
+from gamelens.report.style import BLUE, GREY, LOW_TO_HIGH, RED, new_figure, rendered, short
+from gamelens.types import Array
+
+MOST_FEATURES = 15
+MOST_POINTS = 1000
+MOST_PATHS = 200
+
+
+@dataclass(frozen=True)
+class Labels:
+    subject: str  # such as "Player 0"
+    output: str  # such as "bid"
+    caption: str  # method, background and error
+
+
+def _top(values: Array, most: int = MOST_FEATURES) -> Array:
+    """The most important features, first the greatest."""
+    return np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:most]
+
+
+def _thinned(attribution: Attribution, most: int, labels: Labels) -> tuple[Attribution, str]:
+    rows = len(attribution.values)
+    if rows <= most:
+        return attribution, labels.caption
+    chosen = np.random.default_rng(0).choice(rows, most, replace=False)
+    return attribution.for_rows(chosen), f"{labels.caption} A random {most} of {rows} rows are drawn."
+
+
+def _feature_figure(names: list[str], total: int, title: str, caption: str) -> tuple[Figure, Any]:
+    """Axes with a row for each name, the first on top."""
+    if total > len(names):
+        caption += f" The {len(names)} most important of {total} features are drawn."
+    figure = new_figure(6.4, 1.5 + 0.3 * max(len(names), 5), title, caption)
+    axes = figure.add_subplot()
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=6)
+    return figure, axes
+
+
+def _names(attribution: Attribution, order: Array) -> list[str]:
+    return [short(attribution.feature_names[j]) for j in order]
+
+
+def _with_rest(attribution: Attribution, order: Array) -> tuple[Array, list[str]]:
+    """The values of these features, then the sum of all others, so that they still add up."""
+    values, names = attribution.values[:, order], _names(attribution, order)
+    if rest := len(attribution.feature_names) - len(order):
+        values = np.column_stack([values, attribution.values.sum(axis=1) - values.sum(axis=1)])
+        names.append(f"{rest} other feature{'s' * (rest > 1)}")
+    return values, names
+
+
+@rendered
+def importance_bars(attribution: Attribution, ranking: Importance, labels: Labels) -> Figure:
+    order = _top(attribution.values)
+    caption = f"{labels.caption} Bars: 95% intervals over the explained rows, not over training seeds."
+    figure, axes = _feature_figure(
+        _names(attribution, order), len(ranking.mean), f"{labels.subject}: importance", caption
+    )
+    axes.barh(range(len(order)), ranking.mean[order], 0.6, color=BLUE)
+    axes.hlines(range(len(order)), ranking.low[order], ranking.high[order], "black", linewidth=1.2)
+    axes.set_xlabel(f"Mean absolute contribution to {short(labels.output)}")
+    return figure
+
+
+@rendered
+def beeswarm(attribution: Attribution, labels: Labels) -> Figure:
+    order = _top(attribution.values)
+    shown, caption = _thinned(attribution, MOST_POINTS, labels)
+    title = f"{labels.subject}: contributions in every explained row"
+    figure, axes = _feature_figure(_names(shown, order), len(shown.feature_names), title, caption)
+    values, features = shown.values[:, order].T, as_numbers(shown.data[:, order]).T
+    heights = np.array([place + _swarm(row, np.ptp(values) / 80) for place, row in enumerate(values)])
+    colours = LOW_TO_HIGH.with_extremes(bad="#333333")(np.array([_low_to_high(row) for row in features]).ravel())
+    axes.axvline(0, color=GREY, linewidth=0.6, zorder=0)
+    axes.scatter(values.ravel(), heights.ravel(), 9, colours, linewidths=0, rasterized=values.size > 3000)
+    axes.set_xlabel(f"Contribution to {short(labels.output)}")
+    legend = "Feature value" + (" (black: none, or not a number)" if np.isnan(features).any() else "")
+    bar = figure.colorbar(ScalarMappable(cmap=LOW_TO_HIGH), ax=axes, aspect=40, label=legend)
+    bar.set_ticks([0, 1], labels=["low", "high"])
+    return figure
+
+
+def _swarm(values: Array, bin_width: float) -> Array:
+    """Vertical offsets that pile up points with nearly the same value."""
+    bins = np.round(values / (bin_width or 1))
+    order = np.argsort(bins, kind="stable")
+    layers = np.empty(len(values))
+    layers[order] = np.arange(len(values)) - np.searchsorted(bins[order], bins[order])
+    return np.ceil(layers / 2) * (-1) ** layers * 0.38 / max(layers.max() / 2 + 1, 5)
+
+
+def _low_to_high(values: Array) -> Array:
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return np.full(len(values), np.nan)
+    low, high = np.quantile(known, [0.05, 0.95])
+    low, high = (low, high) if high > low else (known.min(), known.max())
+    return np.clip((values - low) / (high - low), 0, 1) if high > low else values * 0 + 0.5
+
+
+@rendered
+def decision_plot(attribution: Attribution, rows: Array, about: str, labels: Labels) -> Figure:
+    """Each of `rows` as a path from the base value to its prediction. Plots of one explanation share order and scale."""
+    order = _top(attribution.values)
+
+    def paths(part: Attribution) -> Array:
+        return np.column_stack([part.base_values, _with_rest(part, order)[0][:, ::-1]]).cumsum(axis=1)
+
+    shown, caption = _thinned(attribution.for_rows(rows), MOST_PATHS, labels)
+    names = _with_rest(shown, order)[1]
+    figure, axes = _feature_figure(names, 0, f"{labels.subject}: decisions in {about}", caption)
+    heights = len(names) - 0.5 - np.arange(len(names) + 1)
+    scale = Normalize(attribution.predictions.min(), attribution.predictions.max())
+    lines = np.stack(np.broadcast_arrays(paths(shown), heights), axis=-1)
+    axes.add_collection(
+        LineCollection(list(lines), colors=LOW_TO_HIGH(scale(shown.predictions)), linewidths=0.8, alpha=0.8)
+    )
+    axes.hlines(heights, 0, 1, "#DDDDDD", linewidth=0.5, transform=axes.get_yaxis_transform(), zorder=0)
+    axes.axvline(attribution.base_values.mean(), color="black", linewidth=0.7, linestyle="--")
+    everything = paths(attribution)
+    margin = 0.03 * np.ptp(everything) or 1
+    axes.set(xlim=(everything.min() - margin, everything.max() + margin), ylim=(heights[0], heights[-1]))
+    axes.set_xlabel(f"{short(labels.output)}, from the base value (dashed) up to the prediction")
+    return figure
+
+
+@rendered
+def waterfall(attribution: Attribution, row: int, about: str, labels: Labels) -> Figure:
+    one = attribution.for_rows(np.array([row]))
+    order = _top(one.values, 12)
+    (values,), names = _with_rest(one, order)
+    for place, j in enumerate(order):
+        if (value := one.data[0, j]) == value:
+            names[place] += f" = {value:.3g}" if isinstance(value, float | np.floating) else f" = {short(value, 14)}"
+    figure, axes = _feature_figure(names, 0, f"{labels.subject}: {about}", labels.caption)
+    base, prediction = one.base_values[0], one.predictions[0]
+    ends = base + values[::-1].cumsum()[::-1]
+    bars = axes.barh(
+        range(len(values)), np.abs(values), 0.6, np.minimum(ends, ends - values), color=np.where(values > 0, RED, BLUE)
+    )
+    errors = np.append(one.stderr[0, order], 0)
+    texts = [f"{v:+.3g}" + (f" ± {1.96 * e:.1g}" if e > 0 else "") for v, e in zip(values, errors, strict=False)]
+    axes.bar_label(bars, texts, padding=3, fontsize=8, bbox={"color": "white", "pad": 0.5})
+    axes.vlines(ends[1:], np.arange(len(values) - 1) + 0.3, np.arange(1, len(values)) - 0.3, GREY, linewidth=0.6)
+    axes.axvline(base, color=GREY, linestyle="--", linewidth=0.8, label=f"base value {base:.4g}", zorder=0)
+    axes.axvline(prediction, color="black", linewidth=0.8, label=f"prediction {prediction:.4g}", zorder=0)
+    low, high = min(ends.min(), base), max(ends.max(), base)
+    axes.set_xlim(low - 0.05 * (high - low or 1), high + 0.3 * (high - low or 1))
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+    axes.set_xlabel(short(labels.output) + (" (± is a 95% interval)" if (errors > 0).any() else ""))
+    return figure
+
+
+@rendered
+def dependence(attribution: Attribution, labels: Labels) -> Figure:
+    """Contribution against value, for the most important features that have a value."""
+    valued = [j for j in _top(attribution.values, 100) if (attribution.data[:, j] == attribution.data[:, j]).any()]
+    order = valued[:4] or [0]
+    shown, caption = _thinned(attribution, MOST_POINTS, labels)
+    across = min(len(order), 2)
+    down = -(-len(order) // across)
+    figure = new_figure(6.4, 0.9 + 2 * down, f"{labels.subject}: contribution against feature value", caption)
+    grid = figure.subplots(down, across, sharey=True, squeeze=False)
+    for axes, j in zip(grid.flat, order, strict=False):
+        column = shown.data[:, j]
+        places = as_numbers(column[:, None])[:, 0]
+        if np.isnan(places).all():
+            levels, places = np.unique(column.astype(str), return_inverse=True)
+            named = slice(None, None, -(-len(levels) // 12))
+            axes.set_xticks(
+                range(len(levels))[named], [short(level, 12) for level in levels[named]], rotation=30, ha="right"
+            )
+        axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
+        points = axes.scatter(places, shown.values[:, j], 9, shown.predictions, cmap=LOW_TO_HIGH, linewidths=0)
+        missing = int(np.isnan(places).sum())
+        axes.set_xlabel(short(shown.feature_names[j]) + (f" ({missing} missing, not drawn)" if missing else ""))
+    for axes in grid[:, 0]:
+        axes.set_ylabel("Contribution")
+    for axes in grid.flat[len(order) :]:
+        axes.set_visible(False)
+    figure.colorbar(points, ax=grid, aspect=40, label=short(labels.output))
+    return figure
+
+
+@rendered
+def surrogate_against_agent(surrogate: Attribution, agent: Attribution, labels: Labels) -> Figure:
+    figure = new_figure(6.4, 3.5, f"{labels.subject}: surrogate against the agent", labels.caption)
+    panels = ((short(labels.output), "predictions"), ("contribution", "values"))
+    for axes, (what, part) in zip(figure.subplots(1, 2), panels, strict=True):
+        own, fitted = getattr(agent, part).ravel(), getattr(surrogate, part).ravel()
+        axes.axline((own.mean(), own.mean()), slope=1, color=GREY, linewidth=0.7, zorder=0)
+        axes.scatter(own, fitted, 7, BLUE, alpha=0.6, linewidths=0, rasterized=len(own) > 3000)
+        axes.set(xlabel=f"Agent's {what}", ylabel=f"Surrogate's {what}")
+        axes.locator_params(nbins=5)
+    return figure
+
+
+@rendered
+def outputs_side_by_side(attribution: Attribution, rankings: dict[str, Importance], labels: Labels) -> Figure:
+    order = _top(attribution.values)
+    caption = f"{labels.caption} Bars: 95% intervals over the explained rows."
+    figure = new_figure(
+        1.6 + 2 * len(rankings),
+        1.5 + 0.3 * max(len(order), 5),
+        f"{labels.subject}: importance for each output",
+        caption,
+    )
+    for axes, (name, ranking) in zip(figure.subplots(1, len(rankings), sharey=True), rankings.items(), strict=True):
+        axes.barh(range(len(order)), ranking.mean[order], 0.6, color=BLUE)
+        axes.hlines(range(len(order)), ranking.low[order], ranking.high[order], "black", linewidth=1.2)
+        axes.set(title=short(name), xlabel="Mean absolute contribution", ylim=(len(order) - 0.4, -0.6))
+        axes.set_yticks(range(len(order)), _names(attribution, order))
+        axes.locator_params(axis="x", nbins=4)
+    return figure

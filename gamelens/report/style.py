@@ -1,0 +1,78 @@
+"""The look that all figures share, and their rendering to PNG and PDF."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import ParamSpec
+
+import matplotlib as mpl
+from matplotlib import font_manager
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, RED, GREEN, PINK, YELLOW, SKY, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777"
+PALETTE = (BLUE, RED, GREEN, PINK, YELLOW, SKY, "#000000", GREY)
+LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#A79FAE", RED])
+WIDE_SCRIPT_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
+
+Images = dict[str, bytes]  # by file extension
+P = ParamSpec("P")
+
+
+@cache
+def _style() -> dict:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return {
+        "font.family": ["DejaVu Sans", *[name for name in WIDE_SCRIPT_FONTS if name in installed][:1]],
+        "font.size": 9,
+        "axes.titlesize": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.prop_cycle": mpl.cycler(color=PALETTE),
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+        "text.parse_math": False,  # a feature named $a_$ is text
+        "text.usetex": False,
+        "axes.formatter.use_mathtext": False,
+    }
+
+
+def rendered(draw: Callable[P, Figure]) -> Callable[P, Images]:
+    """Draw in the shared style, and return the figure's files."""
+
+    @wraps(draw)
+    def render(*args: P.args, **kwargs: P.kwargs) -> Images:
+        with mpl.rc_context(_style()), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            figure = draw(*args, **kwargs)
+            figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+            figure.set_layout_engine("none")  # laid out once for both formats
+            figure.set_layout_engine(None)
+            png, pdf = io.BytesIO(), io.BytesIO()
+            figure.savefig(png, format="png", dpi=200, pil_kwargs={"compress_level": 2})
+            figure.savefig(pdf, format="pdf", dpi=200, metadata={"CreationDate": None})
+        return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+
+    return render
+
+
+def new_figure(width: float, height: float, title: str, caption: str = "") -> Figure:
+    """Sizes are in inches. The caption says what a reader needs to trust the figure on its own."""
+    lines = textwrap.wrap(caption, int(width * 18))
+    figure = Figure(figsize=(width, height + 0.14 * len(lines)), layout="constrained")
+    figure.suptitle(textwrap.fill(title, int(width * 11)), x=0.01, ha="left", fontsize=11, fontweight="bold")
+    if lines:
+        figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=7, color="#444444")
+    return figure
+
+
+def short(label: object, width: int = 34) -> str:
+    text = str(label)
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+
+
+def as_files(figures: dict[str, Images]) -> dict[str, bytes]:
+    return {f"{name}.{extension}": content for name, images in figures.items() for extension, content in images.items()}

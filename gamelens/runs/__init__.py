@@ -1,0 +1,1 @@
+"""Settings files, tables and the run folder: all reading and writing of files."""

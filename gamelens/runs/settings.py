@@ -1,0 +1,63 @@
+"""The settings of each command, with their defaults and limits."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from gamelens.runs.settings_file import Settings
+
+SeedNumber = Annotated[int, Field(ge=0, lt=2**32)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class EvolveSettings(Settings):
+    seed: SeedNumber = 0
+    game: str | None = None  # the name of a user's game, which is never imported from here
+    players: int = Field(3, ge=2, le=100)
+    memory: int = Field(2, ge=1, le=100)
+    subsidy: Share = 0.10
+    noise: Share = 0.0
+    rounds: int = Field(50, ge=1, le=10_000)
+    objective: str | None = None
+    hidden: tuple[Annotated[int, Field(ge=1, le=1024)], ...] = (8,)
+    generations: int = Field(500, ge=1, le=100_000)
+    population: int = Field(96, ge=4, le=4096)
+    matches: int = Field(8, ge=1, le=4096)
+    step_size: float = Field(0.2, gt=0, le=100)
+    checkpoint_every: int = Field(50, ge=1)
+
+
+class ExplanationSettings(Settings):
+    """What surrogate and direct explanations share."""
+
+    seed: SeedNumber = 0
+    run: int = Field(0, ge=0)
+    checkpoint: int | None = Field(None, ge=0)
+    output: str | None = None
+    background: str | None = None  # "self-play", "outsiders" or a CSV file
+    explained_rows: int | None = Field(None, ge=1, le=100_000)
+    background_rows: int | None = Field(None, ge=1, le=100_000)
+    features: tuple[str, ...] | None = None
+
+
+class SurrogateSettings(ExplanationSettings):
+    trees: Literal["xgboost", "random-forest"] = "xgboost"
+    plain: bool = False
+    path_dependent: bool = False
+    max_error: float = Field(0.05, gt=0, le=100)
+    noise: Share = 0.03
+    dataset_rows: int = Field(2000, ge=100, le=1_000_000)
+    target: str | None = None
+    group: str | None = None
+    time: str | None = None
+
+
+class ExplainSettings(ExplanationSettings):
+    method: Literal["auto", "exact", "permutation", "kernel", "sampling", "partition"] = "auto"
+    budget: int | None = Field(None, ge=1)
+    tolerance: float | None = Field(None, gt=0)
+    stochastic: bool = False
+    instance: str | None = None
+    summarise: Literal["kmeans", "sample"] | None = None
+    weights: str | None = None  # a column of the background
+    groups: dict[str, tuple[str, ...]] | None = None

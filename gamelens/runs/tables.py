@@ -1,0 +1,39 @@
+"""The CSV files that gamelens writes, in which text stays text even in a spreadsheet."""
+
+import io
+import re
+from typing import Any
+
+import pandas as pd
+
+# A spreadsheet would run such text as a formula. An apostrophe stops that, and is taken off again on reading.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def escape(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def unescape(cell: Any) -> Any:
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def to_csv(table: Any) -> bytes:
+    """From a data frame, or anything that makes one."""
+    return _map_text(pd.DataFrame(table), escape).to_csv(index=False, lineterminator="\n").encode()
+
+
+def from_csv(content: bytes) -> pd.DataFrame:
+    """The inverse of `to_csv`."""
+    table = pd.read_csv(
+        io.BytesIO(content), keep_default_na=False, na_values=[""], float_precision="round_trip", skip_blank_lines=False
+    )
+    return _map_text(table, unescape)
+
+
+def _map_text(table: pd.DataFrame, function: Any) -> pd.DataFrame:
+    table = table.rename(columns=function)
+    for name in table.columns:
+        if not pd.api.types.is_numeric_dtype(table[name]):
+            table[name] = table[name].map(function)
+    return table

@@ -1,0 +1,43 @@
+"""The surrogate's trees. XGBoost grows both kinds, so that one TreeSHAP serves both."""
+
+from typing import Any
+
+import numpy as np
+
+from gamelens.types import Array
+
+BOOSTING = {"max_depth": 8, "eta": 0.15}
+BOOSTING_ROUNDS = 300
+FOREST = {
+    "max_depth": 16,
+    "eta": 1.0,
+    "num_parallel_tree": 30,
+    "subsample": 0.632,
+    "colsample_bynode": 0.8,
+    "lambda": 0,
+}
+
+
+def fit_trees(kind: str, rows: Array, targets: Array, seed: int, validation: tuple[Array, Array] | None = None) -> Any:
+    """Fit a booster of `kind` "xgboost" or "random-forest". With `validation`, boosting stops before it overfits."""
+    import xgboost
+
+    # XGBoost drops splits below a fixed gain, so small targets would stall: weigh rows by the inverse variance.
+    weight = 1 / (float(targets.var()) or 1.0)
+    data = xgboost.QuantileDMatrix(rows, targets, weight=np.full(len(rows), weight), max_bin=512)
+    parameters = {"seed": seed, "max_bin": 512, "min_child_weight": 0.99 * weight, "lambda": weight}
+    if kind == "random-forest":
+        return xgboost.train(parameters | FOREST, data, 1)
+    if validation is None:
+        return xgboost.train(parameters | BOOSTING, data, BOOSTING_ROUNDS)
+    # Logged targets are noisy, which calls for shallower trees and fuller leaves.
+    parameters |= {"max_depth": 6, "eta": 0.1, "min_child_weight": 5 * weight}
+    watched = [(xgboost.QuantileDMatrix(*validation, ref=data, max_bin=512), "validation")]
+    booster = xgboost.train(parameters, data, 1000, evals=watched, early_stopping_rounds=30, verbose_eval=False)
+    return booster[: booster.best_iteration + 1]
+
+
+def r_squared(booster: Any, rows: Array, targets: Array) -> float:
+    """One less the share of the targets' variance that the trees miss; NaN if the targets do not vary."""
+    missed = float(np.mean((targets - booster.inplace_predict(rows)) ** 2))
+    return 1 - missed / float(targets.var()) if np.ptp(targets) else np.nan

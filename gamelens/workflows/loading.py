@@ -1,0 +1,106 @@
+"""Games and trained agents, from a run folder."""
+
+from pathlib import Path
+from typing import Any
+
+from gamelens.agents import Agent, NeuralPlayer
+from gamelens.errors import InputError
+from gamelens.games import DivideTheDollar, Game
+from gamelens.games.lineup import feature_columns
+from gamelens.runs.folder import RunFolder, digest
+from gamelens.runs.settings import EvolveSettings
+from gamelens.runs.user_code import load_reference
+
+DOLLAR_SETTINGS = {"players", "memory", "subsidy", "noise", "rounds"}
+TRAINED_FOR = {
+    "field": "The `field` objective pays for fairness, and for grabbing and yielding among outsiders: "
+    "such behaviour was trained for, and did not emerge.",
+    "team": "The `team` objective pays for fairness: fair play was trained for, and did not emerge.",
+    "selfish": "The `selfish` objective pays each player its own payoff and nothing else.",
+}
+
+
+def load_agent(folder: Path | str, agent: int = 0, *, run: int = 0, checkpoint: int | None = None) -> Any:
+    """A trained agent: by default the final one of the first replicate."""
+    return TrainedRun(folder).agent(agent, run, checkpoint)
+
+
+def agent_file(agent: int, run: int = 0, checkpoint: int | None = None) -> str:
+    parts = [f"run_{run}/" * (run > 0), f"checkpoint_{checkpoint}/" * (checkpoint is not None)]
+    return f"agents/{''.join(parts)}agent_{agent}.npz"
+
+
+def dollar_game(settings: EvolveSettings) -> DivideTheDollar:
+    return DivideTheDollar(**settings.model_dump(include=DOLLAR_SETTINGS))
+
+
+def user_game(game: str | Game) -> Game:
+    """A game, or FILE.py:NAME of a game or of a class or function that makes one without arguments."""
+    found = load_reference(game) if isinstance(game, str) else game
+    try:
+        found = found() if callable(found) and not isinstance(found, Game) else found
+    except TypeError as error:
+        raise InputError(f"{game} cannot be made without arguments: {error}") from error
+    if not isinstance(found, Game):
+        raise InputError(f"{game} must be a gamelens.games.Game, not {type(found).__name__}.")
+    return found
+
+
+def trained_for(game: str, objective: str) -> list[str]:
+    if objective == "selfish" or (game == "DivideTheDollar" and objective in TRAINED_FOR):
+        return [TRAINED_FOR[objective]]
+    return [f"What the `{objective}` objective pays for was trained for, and did not emerge."]
+
+
+class TrainedRun:
+    """A finished run of `evolve` or `train`."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.folder = RunFolder(path)
+        if self.folder.kind not in ("evolve", "train"):
+            raise InputError(f"{path} holds results of `gamelens {self.folder.kind}`, not trained agents.")
+        self.folder.require_finished()
+        self.path, self.summary = self.folder.path, self.folder.summary
+        self.names: list[str] = self.summary["agents"]
+        self.checkpoints: list[int] = self.summary["checkpoints"]
+        self.runs: int = self.summary.get("runs", 1)
+        self.settings = {name: value for name, value in self.folder.settings.items() if name != "digests"}
+
+    def file(self, agent: int, run: int = 0, checkpoint: int | None = None) -> str:
+        for what, wanted, offered in (
+            ("agent", agent, range(len(self.names))),
+            ("run", run, range(self.runs)),
+            ("checkpoint", checkpoint, (None, *self.checkpoints)),
+        ):
+            if wanted not in offered:
+                listed = ", ".join(str(one) for one in offered if one is not None) or "none"
+                raise InputError(f"{self.path} has no {what} {wanted!r}. It has: {listed}.")
+        return agent_file(agent, run, checkpoint)
+
+    def agent(self, agent: int, run: int = 0, checkpoint: int | None = None) -> Any:
+        return NeuralPlayer.from_arrays(self.folder.arrays(self.file(agent, run, checkpoint)))
+
+    def agents(self, run: int = 0, checkpoint: int | None = None) -> list[Agent]:
+        return [self.agent(agent, run, checkpoint) for agent in range(len(self.names))]
+
+    def digest(self, run: int = 0, checkpoint: int | None = None) -> str:
+        """Changes when the agents do."""
+        return digest(b"".join(self.folder.read(self.file(k, run, checkpoint)) for k in range(len(self.names))))
+
+    def game(self, given: str | Game | None = None) -> Game:
+        """A user's game must be given again, because loading a run executes no code."""
+        named = self.settings.get("game")
+        if named is None:
+            if given is not None:
+                raise InputError(f"{self.path} was trained on a built-in game, so leave out --game.")
+            return dollar_game(EvolveSettings.load(self.settings))
+        if given is None:
+            raise InputError(f"{self.path} was trained on the game {named}. Name it again with --game FILE.py:NAME.")
+        game = user_game(given)
+        if (type(game).__name__, game.players) != (self.summary["game"], len(self.names)):
+            raise InputError(
+                f"{self.path} was trained on {self.summary['game']} with {len(self.names)} players, "
+                f"not on {type(game).__name__} with {game.players}."
+            )
+        feature_columns(game, self.agent(0).feature_names)
+        return game

@@ -1,0 +1,142 @@
+"""A trained agent as something to explain: the states it meets, its background, and the folder for the result."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gamelens.agents import Agent, among_outsiders
+from gamelens.errors import InputError
+from gamelens.games import Game, play
+from gamelens.games.lineup import feature_columns
+from gamelens.runs.folder import digest
+from gamelens.runs.settings import ExplanationSettings
+from gamelens.runs.user_table import read_table, require_columns
+from gamelens.surrogate import Domain, States
+from gamelens.types import Array
+from gamelens.workflows.loading import TrainedRun, trained_for
+
+SOURCES = ("self-play", "outsiders")
+MOST_MATCHES, MOST_ROUNDS, MOST_CELLS = 512, 50, 20_000_000
+HARDLY_VARIES = 0.005  # standard deviation of an action, as a share of its range
+
+
+class Outputs:
+    """Some of an agent's outputs as a model, with the agent's fast path if it has one."""
+
+    def __init__(self, agent: Any, names: Sequence[str]) -> None:
+        self.agent, self.names, self.feature_names = agent, tuple(names), agent.feature_names
+        offered = list(agent.outputs(np.zeros((1, len(agent.feature_names)))))
+        if unknown := [name for name in names if name not in offered]:
+            raise InputError(f"The agent has no output {unknown[0]!r}. It has: {', '.join(offered)}.")
+        if hasattr(agent, "coalition_means"):
+            self.coalition_means = lambda *arguments: agent.coalition_means(*arguments, outputs=self.names)
+
+    def __call__(self, rows: Array) -> Any:
+        outputs = self.agent.outputs(rows)
+        return outputs[self.names[0]] if len(self.names) == 1 else {name: outputs[name] for name in self.names}
+
+
+@dataclass
+class Subject:
+    name: str
+    game: Game
+    table: list[Agent]  # all the agents that were trained together
+    index: int
+    notes: list[str]
+
+    @property
+    def agent(self) -> Agent:
+        return self.table[self.index]
+
+    def constant_below(self, output: str) -> float:
+        """An output whose standard deviation is no larger counts as constant."""
+        widths = [action.high - action.low for action in self.game.actions if action.name == output]
+        return HARDLY_VARIES * widths[0] if widths and np.isfinite(widths[0]) else 0.0
+
+    def states(self, rng: np.random.Generator, sources: Sequence[str] = SOURCES) -> States:
+        """What the agent sees in recorded matches, openings included, with the outcome of each round."""
+        game, parts = self.game, []
+        rounds = min(game.rounds, MOST_ROUNDS)
+        matches = MOST_MATCHES * -(-MOST_ROUNDS // rounds // 4)
+        matches = max(16, min(matches, MOST_CELLS // (rounds * game.players * len(game.features))))
+        for place, source in enumerate(sources):
+            table = self.table if source == "self-play" else among_outsiders(game, self.agent, self.index, restless=0.5)
+            record = play(game, table, rounds, matches, rng, record=True).record
+            round_of, match_of, _ = record.turns_of(self.index)
+            experience = record.experience(self.index)
+            assert experience is not None
+            outcomes = np.array(game.outcomes)[record.outcomes[round_of, match_of]]
+            parts.append((experience.rows.astype(float), outcomes, match_of + place * matches))
+        return States(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+
+    def domain(self, states: States) -> Domain:
+        features = [self.game.features[j] for j in feature_columns(self.game, self.agent.feature_names)]
+        low, high, integer = (np.array([getattr(f, part) for f in features]) for part in ("low", "high", "integer"))
+        return Domain.around(states.rows, low, high, integer)
+
+    def chosen_background(self, choice: str | None, size: int | None, seed: int) -> Array | None:
+        """The rows for --background, or None for the default. A file is used whole."""
+        if choice in SOURCES:
+            rng = np.random.default_rng([seed, 1])
+            return rng.choice(self.states(rng, [choice]).rows, size or 100)
+        return None if choice is None else read_feature_rows(Path(choice), self.agent.feature_names)
+
+
+def read_feature_rows(file: Path, names: Sequence[str]) -> Array:
+    table = require_columns(read_table(file, names), names, file)
+    for name, column in table.items():
+        if column.dtype.kind not in "fiub" or not np.isfinite(column).all():
+            raise InputError(f"{file}, column {name!r} must hold a number in every row: the agent observes numbers.")
+    return table.to_numpy(float)
+
+
+def describe_background(choice: str | None, rows: int, default: str) -> str:
+    sources = {None: default, "self-play": "of self-play", "outsiders": "of play among outsiders"}
+    return f"{rows:,} rows {sources.get(choice) or f'from {Path(str(choice)).name}'}"
+
+
+def subjects_of(
+    run: TrainedRun, agents: Sequence[int] | None, settings: ExplanationSettings, game: str | Game | None
+) -> Iterator[Subject]:
+    if settings.features:
+        raise InputError("--features is for your own model or log. A trained agent names its own.")
+    if settings.background not in (None, *SOURCES) and not Path(str(settings.background)).is_file():
+        raise InputError(
+            f"--background takes self-play, outsiders or a CSV file, and there is no {settings.background}."
+        )
+    rules, table = run.game(game), run.agents(settings.run, settings.checkpoint)
+    chosen = list(dict.fromkeys(agents)) if agents else range(len(table))
+    for index in chosen:
+        run.file(index)
+    for index in chosen:
+        name = run.names[index] + (f", run {settings.run}" * (settings.run > 0))
+        name += "" if settings.checkpoint is None else f", checkpoint {settings.checkpoint}"
+        yield Subject(name, rules, table, index, trained_for(run.summary["game"], run.summary["objective"]))
+
+
+def file_digests(**files: Any) -> dict[str, str]:
+    """Of those that are files: a result is reused only while its inputs are unchanged."""
+    return {name: digest(Path(file).read_bytes()) for name, file in files.items() if file and Path(file).is_file()}
+
+
+def subfolder(settings: ExplanationSettings, choices: Sequence[str]) -> str:
+    """Named for the choices that are not the default, so that explanations coexist."""
+    parts = []
+    for choice in ("run", "checkpoint", "output", *choices, "background"):
+        value = getattr(settings, choice)
+        if value == type(settings).model_fields[choice].default:
+            continue
+        if choice in ("background", "instance"):
+            value = Path(value).stem if choice == "background" else digest(value.encode())[:8]
+        parts.append(choice.replace("_", "-") + ("" if value is True else f"-{file_name(value)}"))
+    return "_".join(parts)
+
+
+def file_name(text: object) -> str:
+    """Safe in a path, and distinct for distinct texts."""
+    safe = re.sub(r"[^\w-]+", "-", str(text)).strip("-")[:40]
+    return safe if safe == str(text) else f"{safe}-{digest(str(text).encode())[:4]}".lstrip("-")
