@@ -1,5 +1,8 @@
 """Timing that all benchmarks share."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -20,3 +23,15 @@ def timed(function: Callable[[], Any]) -> tuple[Any, float]:
     start = time.perf_counter()
     result = function()
     return result, time.perf_counter() - start
+
+
+def command(*arguments: object) -> str:
+    """Run a gamelens command to its end, and return its wall time and peak memory."""
+    start = time.perf_counter()
+    words = [sys.executable, "-m", "gamelens", *map(str, arguments)]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        messages = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(messages)
+    return f"{time.perf_counter() - start:4.1f} s {usage.ru_maxrss // 1024:3} MB"

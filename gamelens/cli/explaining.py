@@ -1,12 +1,16 @@
 """The commands that explain agents."""
 
+import csv
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from gamelens.cli.console import progress_display, show
 from gamelens.cli.options import Config, Game, Overwrite, Seed, option
+from gamelens.errors import InputError
+
+DEFAULT_RUN = "runs/gdd"
 
 Agents = Annotated[list[int] | None, option("An agent's number; repeat for more. Default: all.", "--agent")]
 Replicate = Annotated[int | None, option("Which replicate of an auction run. Default: 0.", "--run")]
@@ -15,30 +19,100 @@ OutputName = Annotated[str | None, option("Which output to explain. Default: the
 Background = Annotated[str | None, option("self-play, outsiders or a CSV file.")]
 
 
+Run = Annotated[
+    Path | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: runs/gdd.", show_default=False)
+]
+Model = Annotated[str | None, option("A model of your own, in place of a run.", metavar="FILE.py:NAME")]
+Rows = Annotated[Path | None, option("The rows to explain, under a header of feature names.", metavar="CSV")]
+Features = Annotated[str | None, option("The columns that your model or log uses, in order, between commas.")]
+ExplainedRows = Annotated[int | None, option("How many rows to explain. Default: 200, or all that you give.")]
+
+
 def surrogate(
-    folder: Annotated[
-        Path | None, typer.Argument(metavar="[RUN]", help="Default: runs/gdd.", show_default=False)
-    ] = None,
+    folder: Run = None,
     agents: Agents = None,
-    out: Annotated[Path | None, option("Folder to write. Default: RUN/surrogate.")] = None,
+    out: Annotated[Path | None, option("Folder to write. Default: RUN/surrogate, or runs/surrogate.")] = None,
     seed: Seed = None,
     background: Background = None,
     trees: Annotated[str | None, option("xgboost (the default) or random-forest.")] = None,
     max_error: Annotated[float | None, option("The most attribution error to accept. Default: 0.05.")] = None,
-    plain: Annotated[bool | None, option("The talk's recipe: no mixed rows and no gate.", "--plain")] = None,
+    plain: Annotated[bool | None, option("Fit only the perturbed dataset, with no gate.", "--plain")] = None,
     path_dependent: Annotated[bool | None, option("Path-dependent TreeSHAP.", "--path-dependent")] = None,
     noise: Annotated[float | None, option("Size of the perturbations. Default: 0.03.")] = None,
     run: Replicate = None,
     checkpoint: Checkpoint = None,
     output: OutputName = None,
+    model: Model = None,
+    rows: Annotated[Path | None, option("Rows that your model meets, or a log.", metavar="CSV")] = None,
+    target: Annotated[str | None, option("For a log: the column of decisions.", metavar="COLUMN")] = None,
+    features: Features = None,
+    time: Annotated[str | None, option("For a log: hold out the latest rows.", metavar="COLUMN")] = None,
+    group: Annotated[str | None, option("For a log: hold out whole groups.", metavar="COLUMN")] = None,
     game: Game = None,
     config: Config = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Explain agents through a checked tree surrogate and TreeSHAP."""
-    options = locals().copy()
-    from gamelens.workflows.surrogate import surrogate
+    options = _with_feature_list(locals())
+    with progress_display() as progress:
+        if model or rows:
+            from gamelens.workflows.own_surrogate import surrogate_of_rows
+
+            results = [surrogate_of_rows(**_without_run(options))]
+        else:
+            from gamelens.workflows.surrogate import surrogate
+
+            del options["model"], options["rows"]
+            results = surrogate(options.pop("folder") or DEFAULT_RUN, **options, progress=progress)
+    show(results)
+
+
+def explain(
+    folder: Run = None,
+    agents: Agents = None,
+    out: Annotated[Path | None, option("Folder to write. Default: RUN/explain, or runs/explain.")] = None,
+    seed: Seed = None,
+    method: Annotated[
+        str | None, option("auto (the default), exact, permutation, kernel, sampling or partition.")
+    ] = None,
+    budget: Annotated[int | None, option("The most model rows to spend on each explained row.")] = None,
+    tolerance: Annotated[float | None, option("Stop sampling at this relative standard error. Default: 0.02.")] = None,
+    instance: Annotated[str | None, option("One row to explain: values, or NAME=VALUE pairs, between commas.")] = None,
+    run: Replicate = None,
+    checkpoint: Checkpoint = None,
+    output: OutputName = None,
+    model: Model = None,
+    rows: Rows = None,
+    explained_rows: ExplainedRows = None,
+    features: Features = None,
+    background: Background = None,
+    weights: Annotated[str | None, option("A column of the background that weighs its rows.", metavar="COLUMN")] = None,
+    summarise: Annotated[str | None, option("Shrink the background, by kmeans or sample.")] = None,
+    background_rows: Annotated[int | None, option("The size of a drawn or summarised background.")] = None,
+    stochastic: Annotated[bool | None, option("Your model is noisy: explain its mean.", "--stochastic")] = None,
+    game: Game = None,
+    config: Config = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Explain agents, or your own model, directly with Shapley values."""
+    options = _with_feature_list(locals())
+    from gamelens.workflows.explain import explain, explain_model
 
     with progress_display() as progress:
-        results = surrogate(options.pop("folder") or "runs/gdd", **options, progress=progress)
+        if model:
+            results = [explain_model(**_without_run(options), progress=progress)]
+        else:
+            del options["model"]
+            results = explain(options.pop("folder") or DEFAULT_RUN, **options, progress=progress)
     show(results)
+
+
+def _with_feature_list(options: dict[str, Any]) -> dict[str, Any]:
+    features = options["features"]
+    return options | {"features": features and [name.strip() for name in next(csv.reader([features]))]}
+
+
+def _without_run(options: dict[str, Any]) -> dict[str, Any]:
+    if any([options.pop(name) for name in ("folder", "agents", "game")]):  # noqa: C419
+        raise InputError("RUN, --agent and --game are for trained agents. Leave them out with --model or a log.")
+    return options

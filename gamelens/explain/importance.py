@@ -10,7 +10,7 @@ from gamelens.types import Array
 RESAMPLES = 1000
 CLEAR_TREND = 0.5  # correlation between a feature and its attribution
 STRONG_CORRELATION = 0.8
-NOTE = "Importance intervals (95%) come from resampling the explained {unit}. They leave out variation between training seeds."
+NOTE = "Importance intervals (95%) resample the explained {unit}, and leave out variation between training seeds."
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Importance:
 
 
 def importance(values: Array, matches: Array | None = None, seed: int = 0) -> Importance:
-    """For `values` (rows, features). Rows of one match are alike, so with `matches` (rows,) whole ones are resampled."""
+    """For `values` (rows, features). Rows of a match are alike, so with `matches` whole ones are resampled."""
     sizes = np.abs(values)
     unit_of = np.arange(len(values)) if matches is None else np.unique(matches, return_inverse=True)[1]
     counts = np.bincount(unit_of)

@@ -52,11 +52,9 @@ def _correlation_tree(problem: Problem, live: Array) -> Array:
 @contextmanager
 def _global_seed(seed: int) -> Iterator[None]:
     """shap breaks ties with NumPy's global generator: lend it ours, and put the user's back."""
-    users = np.random.get_bit_generator()
-    state = np.random.get_state(legacy=False)  # noqa: NPY002
-    np.random.set_bit_generator(np.random.MT19937(seed))
+    users = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed % 2**32)  # noqa: NPY002
     try:
         yield
     finally:
-        np.random.set_bit_generator(users)
-        np.random.set_state(state)  # noqa: NPY002
+        np.random.set_state(users)  # noqa: NPY002

@@ -49,11 +49,18 @@ def _interventional(booster: Any, rows: Array, background: Array) -> Array:
     values = np.zeros((rows.shape[1], len(rows)))
     sizes = range(MAX_DEPTH + 1)
     shares = np.array([[1 / (a * math.comb(a + b, a)) if a else 0 for b in sizes] for a in sizes]) / len(background)
-    for tree in json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]:
-        nodes = np.array([tree[key] for key in ("left_children", "right_children", "split_indices", "default_left")])
-        numbers = np.array(tree["split_conditions"], np.float32)  # a split's threshold, or a leaf's value
-        if any(tree["split_type"]) or not _add_tree(nodes, numbers, columns, shares, values):
+
+    def add(part: dict[str, Any]) -> Any:
+        """Each tree is used as it is parsed, and dropped: a whole forest as Python lists takes gigabytes."""
+        if "split_conditions" not in part:
+            return part
+        nodes = np.array([part[key] for key in ("left_children", "right_children", "split_indices", "default_left")])
+        numbers = np.array(part["split_conditions"], np.float32)  # a split's threshold, or a leaf's value
+        if any(part["split_type"]) or not _add_tree(nodes, numbers, columns, shares, values):
             raise InputError(f"TreeSHAP takes numeric splits and a depth of {MAX_DEPTH} at most. Use shapley_values.")
+        return None
+
+    json.loads(booster.save_raw("json"), object_hook=add)
     return values.T
 
 

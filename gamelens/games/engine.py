@@ -56,7 +56,7 @@ def play(
     outcome_counts = np.zeros((len(game.outcomes), matches), np.int32)
 
     for round_index in range(rounds):
-        chosen = {action.name: np.empty((game.players, matches), game.dtype) for action in game.actions}
+        chosen: Arrays = {action.name: np.empty((game.players, matches), game.dtype) for action in game.actions}
         for seat, posts in enumerate(seats):
             observation = game.observe(state, seat)
             if observation.shape != (matches, len(game.features)):

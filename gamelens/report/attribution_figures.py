@@ -117,7 +117,7 @@ def _low_to_high(values: Array) -> Array:
 
 @rendered
 def decision_plot(attribution: Attribution, rows: Array, about: str, labels: Labels) -> Figure:
-    """Each of `rows` as a path from the base value to its prediction. Plots of one explanation share order and scale."""
+    """Each of `rows` as a path from the base value to its prediction. Order and scale come from all rows."""
     order = _top(attribution.values)
 
     def paths(part: Attribution) -> Array:

@@ -8,7 +8,7 @@ from functools import cache, wraps
 from typing import ParamSpec
 
 import matplotlib as mpl
-from matplotlib import font_manager
+from matplotlib import font_manager, rcsetup
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
@@ -31,7 +31,7 @@ def _style() -> dict:
         "axes.titlesize": 9,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": mpl.cycler(color=PALETTE),
+        "axes.prop_cycle": rcsetup.cycler(color=PALETTE),
         "legend.frameon": False,
         "legend.fontsize": 8,
         "text.parse_math": False,  # a feature named $a_$ is text

@@ -45,7 +45,8 @@ def bid_space(bids: Array, outcomes: Array, subsidy: float, title: str) -> Figur
     The section is exact for any number of players; three players also get the view in space.
     """
     players = bids.shape[-1]
-    caption = "Each point is one round of self-play from a fresh opening; stars mark last rounds. The plane is where bids total 1."
+    caption = "Points are rounds of self-play from fresh openings, and stars last rounds. On the plane, bids total 1."
+    caption += " Rounds far outside these axes are left out."
     figure = new_figure(8.6 if players == 3 else 5.4, 4.2, title, caption)
     radius, root = subsidy / players**0.5, players**0.5
     totals, unevenness = bids.sum(axis=-1), np.linalg.norm(bids - bids.mean(axis=-1, keepdims=True), axis=-1)
@@ -58,11 +59,14 @@ def bid_space(bids: Array, outcomes: Array, subsidy: float, title: str) -> Figur
     section.axhline(1, color=GREY, linewidth=1, label="plane")
     for k, (name, colour, marker) in enumerate(OUTCOME_STYLES):
         section.scatter(
-            unevenness[outcomes == k], totals[outcomes == k], 10, colour, marker, linewidths=0.6, alpha=0.6, label=name
+            unevenness[outcomes == k], totals[outcomes == k], 10, colour, marker=marker, linewidths=0.6, alpha=0.6, label=name
         )
-    section.scatter(unevenness[-1], totals[-1], 70, "black", "*", linewidths=0)
-    section.set(xlabel="Distance from equal bids", ylabel="Total of the bids", xlim=(-0.005, None))
+    section.scatter(unevenness[-1], totals[-1], 70, "black", marker="*", linewidths=0)
+    section.set(xlabel="Distance from equal bids", ylabel="Total of the bids")
+    reach = max(2.5 * subsidy, 0.1, 1.2 * float(np.abs(totals[-1] - 1).max()))
+    section.set(xlim=(-0.02 * reach, max(reach / root, 1.2 * unevenness[-1].max())), ylim=(1 - reach, 1 + reach))
     figure.legend(loc="outside right center")
+    figure.get_layout_engine().set(wspace=0.15)  # type: ignore[union-attr, call-arg]
     if players == 3:
         _in_space(figure, bids, outcomes, radius)
     return figure

@@ -31,7 +31,7 @@ class Domain:
     high: Array
     scale: Array  # the unit of noise; zero for a feature that takes only whole numbers
 
-    def perturb(self, rows: Array, noise: float, rng: np.random.Generator) -> Array:
+    def perturb(self, rows: Array, noise: Array | float, rng: np.random.Generator) -> Array:
         return np.clip(rows + noise * self.scale * rng.standard_normal(rows.shape), self.low, self.high)
 
     @classmethod
@@ -96,9 +96,11 @@ def draw_sample(
 def mixed_rows(
     known: States, background: Array, domain: Domain, size: int, noise: float, rng: np.random.Generator
 ) -> Array:
-    """Rows like those that Shapley values ask about: some features from a perturbed state, the rest from the background."""
+    """Rows such as Shapley values ask about: some features from a perturbed state, the rest from the background."""
     features = background.shape[1]
-    own = domain.perturb(known.rows[draw_evenly(known.outcomes, size, rng, replace=True)], noise, rng)
+    # Wider noise on some rows teaches the trees the tails, where most of their error would otherwise lie.
+    widths = noise * rng.uniform(1, 3, (size, 1))
+    own = domain.perturb(known.rows[draw_evenly(known.outcomes, size, rng, replace=True)], widths, rng)
     others = background[rng.integers(len(background), size=size)]
     # Every coalition size is equally likely, as in the Shapley formula.
     from_own = rng.permuted(np.arange(features) < rng.integers(features + 1, size=(size, 1)), axis=1)

@@ -11,13 +11,11 @@ from gamelens.explain import Attribution, attribution_error, shapley_values, tre
 from gamelens.surrogate import dataset as data
 from gamelens.surrogate.dataset import Domain, States
 from gamelens.surrogate.trees import fit_trees, r_squared
-from gamelens.types import Array, Progress, no_progress
+from gamelens.types import Array
 
-MIXED_ROWS = (20_000, 80_000, 320_000)
-WANTED_R2 = 0.998
-# The validation rows decide when to stop and other rows decide the gate, so stop well inside it.
-SAFETY = 0.75
-BEST_GAIN = 2.0  # the most that four times the rows is assumed to divide the error by
+# Fresh mixed rows, further boosting rounds, and the most that later stages are expected to divide the error by.
+STAGES = ((120_000, 300, 2.5), (240_000, 150, 2.0), (600_000, 400, 1.4), (1_000_000, 400, 1.0))
+SAFETY = 0.8
 
 
 class UnfaithfulSurrogateError(InputError):
@@ -50,6 +48,7 @@ class Surrogate:
     attribution: Attribution  # of the trees
     reference: Attribution  # of the agent itself, on the same rows and background
     r2: float
+    interventional_error: float  # what the gate judges: path-dependent values answer another question
     mixed_rows: int
 
     def error(self, rows: Array | slice = slice(None)) -> float:
@@ -64,7 +63,6 @@ def fit_surrogate(
     recipe: Recipe = Recipe(),
     background: Array | None = None,
     seed: int = 0,
-    progress: Progress = no_progress,
 ) -> Surrogate:
     """Fit trees to `policy` around known `states`. `require_faithful` then says whether to use them."""
     rng = np.random.default_rng(seed)
@@ -80,28 +78,30 @@ def fit_surrogate(
         booster, mixed = fit_trees(recipe.trees, train.rows, policy(train.rows), seed), 0
     else:
         checked = validation.rows[: recipe.explained_rows]
-        truth = reference_for(checked).values
-        for stage, mixed in enumerate(MIXED_ROWS):
-            progress("Fitting trees", stage, len(MIXED_ROWS))
-            rows = np.concatenate(
-                [train.rows, data.mixed_rows(known["train"], background, domain, mixed, recipe.noise, rng)]
-            )
-            booster = fit_trees(recipe.trees, rows, policy(rows), seed)
+        truth, booster, mixed = reference_for(checked).values, None, 0
+        for size, rounds, best_gain in STAGES:
+            mixes = data.mixed_rows(known["train"], background, domain, size, recipe.noise, rng)
+            mixed += size
+            rows = np.concatenate([train.rows, mixes])
+            booster = fit_trees(recipe.trees, rows, policy(rows), seed, rounds, earlier=booster)
             error = attribution_error(tree_shap(booster, checked, background, feature_names).values, truth)
-            close = not r_squared(booster, validation.rows, policy(validation.rows)) < WANTED_R2
-            hopeless = error / BEST_GAIN ** (len(MIXED_ROWS) - 1 - stage) > recipe.max_error
-            if hopeless or (error <= SAFETY * recipe.max_error and (close or stage > 0 or recipe.max_error > 0.05)):
+            missed = 1 - r_squared(booster, validation.rows, policy(validation.rows))
+            # The validation rows decide when to stop and other rows decide the gate, so stop well inside it.
+            loose = mixed == size and missed > recipe.max_error**2  # a loose fit gets one more stage
+            if (error <= SAFETY * recipe.max_error and not loose) or error / best_gain > recipe.max_error:
                 break
-    attribution = tree_shap(booster, explained.rows, background, feature_names, recipe.path_dependent)
-    r2 = r_squared(booster, test.rows, policy(test.rows))
-    return Surrogate(booster, dataset, explained, background, attribution, reference_for(explained.rows), r2, mixed)
+    attribution = tree_shap(booster, explained.rows, background, feature_names)
+    reference, r2 = reference_for(explained.rows), r_squared(booster, test.rows, policy(test.rows))
+    fidelity = attribution_error(attribution.values, reference.values)
+    if recipe.path_dependent:
+        attribution = tree_shap(booster, explained.rows, background, feature_names, path_dependent=True)
+    return Surrogate(booster, dataset, explained, background, attribution, reference, r2, fidelity, mixed)
 
 
 def require_faithful(surrogate: Surrogate, recipe: Recipe, subject: str) -> None:
-    if not recipe.plain and surrogate.error() > recipe.max_error:
-        cause = " Path-dependent TreeSHAP ignores the background, which adds to that." if recipe.path_dependent else ""
+    if not recipe.plain and surrogate.interventional_error > recipe.max_error:
         raise UnfaithfulSurrogateError(
-            f"No faithful surrogate was found for {subject}: its attributions are {surrogate.error():.1%} from the "
-            f"true ones (R² {surrogate.r2:.4f}), and the limit is {recipe.max_error:.1%}.{cause} "
+            f"No faithful surrogate was found for {subject}: its attributions are {surrogate.interventional_error:.1%} "
+            f"from the true ones (R² {surrogate.r2:.4f}), and the limit is {recipe.max_error:.1%}. "
             "Explain it directly with `gamelens explain`, or accept more error with --max-error."
         )

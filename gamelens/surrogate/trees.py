@@ -6,33 +6,44 @@ import numpy as np
 
 from gamelens.types import Array
 
-BOOSTING = {"max_depth": 8, "eta": 0.15}
-BOOSTING_ROUNDS = 300
+BOOSTING = {"max_depth": 8, "eta": 0.2}
 FOREST = {
     "max_depth": 16,
     "eta": 1.0,
-    "num_parallel_tree": 30,
+    "num_parallel_tree": 20,
     "subsample": 0.632,
     "colsample_bynode": 0.8,
     "lambda": 0,
 }
 
 
-def fit_trees(kind: str, rows: Array, targets: Array, seed: int, validation: tuple[Array, Array] | None = None) -> Any:
-    """Fit a booster of `kind` "xgboost" or "random-forest". With `validation`, boosting stops before it overfits."""
+def fit_trees(
+    kind: str,
+    rows: Array,
+    targets: Array,
+    seed: int,
+    rounds: int = 300,
+    validation: tuple[Array, Array] | None = None,
+    earlier: Any = None,
+) -> Any:
+    """Fit a booster of `kind` "xgboost" or "random-forest".
+
+    Boosting goes on from an `earlier` booster, and with `validation` stops before it overfits.
+    """
     import xgboost
 
     # XGBoost drops splits below a fixed gain, so small targets would stall: weigh rows by the inverse variance.
     weight = 1 / (float(targets.var()) or 1.0)
-    data = xgboost.QuantileDMatrix(rows, targets, weight=np.full(len(rows), weight), max_bin=512)
+    # Not a QuantileDMatrix, on which earlier trees would see only the new bins and leave false residuals.
+    data = xgboost.DMatrix(rows, targets, weight=np.full(len(rows), weight))
     parameters = {"seed": seed, "max_bin": 512, "min_child_weight": 0.99 * weight, "lambda": weight}
     if kind == "random-forest":
         return xgboost.train(parameters | FOREST, data, 1)
     if validation is None:
-        return xgboost.train(parameters | BOOSTING, data, BOOSTING_ROUNDS)
+        return xgboost.train(parameters | BOOSTING, data, rounds, xgb_model=earlier)
     # Logged targets are noisy, which calls for shallower trees and fuller leaves.
     parameters |= {"max_depth": 6, "eta": 0.1, "min_child_weight": 5 * weight}
-    watched = [(xgboost.QuantileDMatrix(*validation, ref=data, max_bin=512), "validation")]
+    watched = [(xgboost.DMatrix(*validation), "validation")]
     booster = xgboost.train(parameters, data, 1000, evals=watched, early_stopping_rounds=30, verbose_eval=False)
     return booster[: booster.best_iteration + 1]
 

@@ -115,9 +115,10 @@ def _run(
     return players, metrics, checkpoints
 
 
-def _saved_search(folder: Output, checkpoints: list[int]) -> tuple[Array, Array | None]:
+def _saved_search(folder: Output, checkpoints: list[int]) -> tuple[Array, Array]:
     """The fitness of every generation up to the last whole checkpoint, and the players there."""
-    fitness, parameters = [], None
+    fitness: list[Array] = []
+    parameters = np.empty(0)
     for number in checkpoints:
         if not folder.has(_fitness_file(number)):
             break

@@ -31,6 +31,7 @@ class Explanation:
     background_name: str  # such as "100 rows of self-play"
     outcomes: Array | None = None
     matches: Array | None = None
+    source_rows: Array | None = None  # where the rows stand in the user's file, from zero
     constant_below: float = 0.0
     reference: Attribution | None = None  # the agent's own values, where `attribution` is a surrogate's
     trust: str = ""  # a sentence on how far the values may be from the truth, if not by their standard errors
@@ -72,7 +73,7 @@ class Explanation:
 def check_feature_names(names: Any) -> None:
     if taken := [name for name in names if name in RESERVED_NAMES]:
         raise InputError(
-            f"A feature cannot be named {taken[0]!r}, which attributions.csv uses. Rename it, or leave it out with --features."
+            f"attributions.csv needs the column name {taken[0]!r}. Rename that feature, or omit it with --features."
         )
 
 
@@ -89,12 +90,14 @@ def write_explanation(folder: Output, found: Explanation, seed: int, figures: bo
         "outcome": [""] * count if found.outcomes is None else found.outcomes,
         "match": np.arange(count) if found.matches is None else found.matches,
     }
+    if found.source_rows is not None:
+        labels["row"] = found.source_rows
     files = extra | {
         "rows.csv": to_csv(found.rows),
         "labels.csv": to_csv(labels),
         "background.csv": to_csv(found.background),
     }
-    outputs = {}
+    outputs: dict[str, Any] = {}
     for name, own in everything.items():
         suffix = "" if own is attribution else f"_{file_name(name)}"
         files[f"attributions{suffix}.csv"] = attribution_table(own)

@@ -15,7 +15,7 @@ from gamelens.games.lineup import feature_columns
 from gamelens.runs.folder import digest
 from gamelens.runs.settings import ExplanationSettings
 from gamelens.runs.user_table import read_table, require_columns
-from gamelens.surrogate import Domain, States
+from gamelens.surrogate import Domain, Recipe, States
 from gamelens.types import Array
 from gamelens.workflows.loading import TrainedRun, trained_for
 
@@ -51,6 +51,20 @@ class Subject:
     @property
     def agent(self) -> Agent:
         return self.table[self.index]
+
+    @property
+    def outputs(self) -> list[str]:
+        """What a direct explanation covers by default, the action first."""
+        return list(dict.fromkeys([self.agent.action, *(action.name for action in self.game.actions)]))
+
+    def rows_and_background(self, rows: int | None, background: int | None, seed: int) -> tuple[States, Array, str]:
+        """The surrogate's own, so that the two explanations can be compared. The text describes the background."""
+        states = self.states(np.random.default_rng(seed))
+        recipe = Recipe(
+            explained_rows=rows or Recipe.explained_rows, background_rows=background or Recipe.background_rows
+        )
+        sample = recipe.sample(states, self.domain(states), np.random.default_rng(seed))
+        return sample.explained, sample.background, drawn_evenly(sample.explained)
 
     def constant_below(self, output: str) -> float:
         """An output whose standard deviation is no larger counts as constant."""
@@ -94,6 +108,10 @@ def read_feature_rows(file: Path, names: Sequence[str]) -> Array:
     return table.to_numpy(float)
 
 
+def drawn_evenly(states: States) -> str:
+    return f"drawn evenly from {', '.join(np.unique(states.outcomes))} rounds"
+
+
 def describe_background(choice: str | None, rows: int, default: str) -> str:
     sources = {None: default, "self-play": "of self-play", "outsiders": "of play among outsiders"}
     return f"{rows:,} rows {sources.get(choice) or f'from {Path(str(choice)).name}'}"
@@ -123,17 +141,19 @@ def file_digests(**files: Any) -> dict[str, str]:
     return {name: digest(Path(file).read_bytes()) for name, file in files.items() if file and Path(file).is_file()}
 
 
-def subfolder(settings: ExplanationSettings, choices: Sequence[str]) -> str:
+def subfolder(
+    settings: ExplanationSettings, choices: Sequence[str], rows: Path | str | None = None, named_files: bool = True
+) -> str:
     """Named for the choices that are not the default, so that explanations coexist."""
     parts = []
-    for choice in ("run", "checkpoint", "output", *choices, "background"):
+    for choice in ("run", "checkpoint", "output", *choices, *["background"] * named_files):
         value = getattr(settings, choice)
         if value == type(settings).model_fields[choice].default:
             continue
         if choice in ("background", "instance"):
             value = Path(value).stem if choice == "background" else digest(value.encode())[:8]
         parts.append(choice.replace("_", "-") + ("" if value is True else f"-{file_name(value)}"))
-    return "_".join(parts)
+    return "_".join(parts + ([f"rows-{file_name(Path(rows).stem)}"] if rows else []))
 
 
 def file_name(text: object) -> str:

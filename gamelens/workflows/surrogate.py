@@ -18,7 +18,15 @@ from gamelens.types import Array, Progress, no_progress
 from gamelens.workflows.explanation_files import TABLES, Explanation, attribution_table, write_explanation
 from gamelens.workflows.loading import TrainedRun
 from gamelens.workflows.result import Result
-from gamelens.workflows.subjects import Outputs, Subject, describe_background, file_digests, subfolder, subjects_of
+from gamelens.workflows.subjects import (
+    Outputs,
+    Subject,
+    describe_background,
+    drawn_evenly,
+    file_digests,
+    subfolder,
+    subjects_of,
+)
 
 CHOICES = ("trees", "plain", "path_dependent")
 TREE_NAMES = {"xgboost": "an XGBoost", "random-forest": "a random-forest"}
@@ -78,17 +86,16 @@ def _explain(folder: Output, subject: Subject, settings: SurrogateSettings, figu
         return pd.DataFrame(rows, columns=names)
 
     occurring = np.unique(fitted.explained.outcomes)
-    default = f"drawn evenly from {', '.join(occurring)} rounds"
     found = Explanation(
         subject.name,
         output,
         fitted.attribution,
         frame(fitted.explained.rows),
         frame(fitted.background),
-        describe_background(settings.background, len(fitted.background), default),
+        describe_background(settings.background, len(fitted.background), drawn_evenly(fitted.explained)),
         fitted.explained.outcomes,
         fitted.explained.matches,
-        subject.constant_below(output),
+        constant_below=subject.constant_below(output),
         notes=list(subject.notes),
     )
     found.facts["attribution_error_by_outcome"] = {

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from gamelens.explain import attribution_error
+from gamelens.surrogate import Domain, Recipe, States, UnfaithfulSurrogateError, fit_surrogate, require_faithful
+from tests.reference import brute_force_shapley, random_network
+
+DOMAIN = Domain(np.zeros(4), np.ones(4), np.ones(4))
+
+
+def clusters():
+    rng = np.random.default_rng(0)
+    outcomes = np.arange(3000) % 3
+    rows = np.array([[0.2, 0.7, 0.3, 0.5], [0.8, 0.2, 0.6, 0.3], [0.5, 0.5, 0.9, 0.8]])[outcomes]
+    return States(rows + rng.normal(0, 0.005, rows.shape), np.array(list("abc"))[outcomes], np.arange(3000) // 10)
+
+
+def test_a_high_r2_is_not_fidelity_but_mixed_rows_bring_it():
+    policy = random_network(4, 3, gain=4)
+    plain, mixed = (
+        fit_surrogate(policy, clusters(), DOMAIN, "wxyz", Recipe(plain=p, noise=0.01)) for p in (True, False)
+    )
+    assert plain.r2 > 0.99
+    assert plain.error() > 0.2
+    truth = brute_force_shapley(policy, mixed.explained.rows, mixed.background)
+    assert attribution_error(mixed.attribution.values, truth) == pytest.approx(mixed.error())
+    assert mixed.error() < 0.05
+
+
+def test_the_dataset_is_even_over_outcomes_and_its_splits_share_no_match():
+    sample = Recipe().sample(clusters(), DOMAIN, np.random.default_rng(0))
+    splits = list(sample.dataset.values())
+    assert sum(len(split.rows) for split in splits) == 2000
+    assert sum(len(set(split.matches)) for split in splits) == len(set().union(*(split.matches for split in splits)))
+    for part in (*splits, sample.explained):
+        assert np.ptp(np.unique(part.outcomes, return_counts=True)[1]) <= 1
+        assert 0 <= part.rows.min() <= part.rows.max() <= 1
+
+
+def test_a_policy_that_trees_cannot_follow_is_refused():
+    fitted = fit_surrogate(lambda rows: np.sin(900 * rows.sum(axis=1)), clusters(), DOMAIN, "wxyz")
+    with pytest.raises(UnfaithfulSurrogateError, match=r"gamelens explain.*--max-error"):
+        require_faithful(fitted, Recipe(), "it")

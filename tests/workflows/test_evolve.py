@@ -1,0 +1,75 @@
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from gamelens.runs import folder as run_folder
+from gamelens.workflows.evolve import evolve
+from tests.reference import files_in
+
+SMALL = {"generations": 6, "population": 6, "checkpoint_every": 2, "rounds": 8}
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_run_that_dies_at_any_write_resumes_to_the_same_files(tmp_path, monkeypatch):
+    write, writes, fatal = run_folder.write_whole, [], None
+
+    def mortal_write(file, content):
+        writes.append(file)
+        if len(writes) == fatal:
+            raise Killed
+        write(file, content)
+
+    monkeypatch.setattr(run_folder, "write_whole", mortal_write)
+    whole = files_in(evolve(SMALL, tmp_path / "whole", figures=False).folder)
+    for fatal in range(1, len(writes) + 1):
+        writes.clear()
+        with pytest.raises(Killed):
+            evolve(SMALL, tmp_path / str(fatal), figures=False)
+        assert files_in(evolve(SMALL, tmp_path / str(fatal), figures=False).folder) == whole
+
+
+def test_the_script_resumes_after_a_kill(tmp_path):
+    settings = SMALL | {"generations": 120, "checkpoint_every": 10}
+    (tmp_path / "settings.json").write_text(json.dumps(settings))
+    script = Path(__file__).parents[2] / "scripts" / "evolve_gdd.py"
+    with subprocess.Popen([sys.executable, script, "--config", "settings.json"], cwd=tmp_path) as process:
+        while not (tmp_path / "runs/gdd/agents/checkpoint_30").exists():
+            assert process.poll() is None
+            time.sleep(0.002)
+        process.kill()
+    assert not json.loads((tmp_path / "runs/gdd/run.json").read_text())["finished"]
+    (tmp_path / "runs/gdd/agents/checkpoint_20/search.npz").write_bytes(b"cut short")
+    resumed, whole = (evolve(settings, tmp_path / out).folder for out in ("runs/gdd", "whole"))
+    assert files_in(resumed) == files_in(whole)
+
+
+def test_a_finished_run_stays_as_it_is(gamelens, gdd):
+    before = files_in(gdd)
+    assert "Already finished" in gamelens("evolve", "--out", gdd, "--config", gdd / "run.json")
+    assert "subsidy was 0.1, now 0.05" in gamelens("evolve", "--out", gdd, "--subsidy", 0.05, fails=True)
+    assert "players" in gamelens("evolve", "--out", gdd, "--players", 1, "--overwrite", fails=True)
+    assert files_in(gdd) == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--players", 1], "players"),
+        (["--subsidy", "nan"], "subsidy"),
+        (["--seed", -1], "seed"),
+        (["--generations", 0], "generations"),
+        (["--objective", "kind"], "field, team, selfish"),
+        (["--players", 100, "--memory", 100], "limit"),
+        (["--config", "absent.json"], "absent.json"),
+    ],
+)
+def test_impossible_settings_write_nothing(gamelens, tmp_path, flags, cause):
+    assert cause in gamelens("evolve", *flags, fails=True)
+    assert not list(tmp_path.iterdir())
