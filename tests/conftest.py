@@ -38,7 +38,7 @@ def gamelens(monkeypatch, capsys, tmp_path):
         printed = capsys.readouterr()
         assert ending.value.code == (2 if fails else 0), printed.err
         if fails:
-            assert printed.err.count("Error:") == 1
+            assert [line[:6] for line in printed.err.splitlines()].count("Error:") == 1
         return printed.err[printed.err.index("Error:") :] if fails else printed.out
 
     return run

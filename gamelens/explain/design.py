@@ -1,19 +1,24 @@
 """How a sampling estimator spends model rows on one background row."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 from gamelens.types import Array
+
+
+class Solution(NamedTuple):
+    """Each is (draws, places, outputs)."""
+
+    values: Array  # unbiased for the Shapley values of each draw's own game
+    roughness: Array  # large where a draw is likely to be noisy; its variance, if the design knows that
 
 
 class Design(ABC):
     """Coalitions over places. Every draw gives the features a fresh random order of places."""
 
     masks: Array  # (coalitions, places)
+    knows_its_variance = False
 
     @abstractmethod
-    def solve(self, worth: Array, empty: Array, full: Array) -> tuple[Array, Array | None]:
-        """Unbiased Shapley values of each draw's own game, and their variances if one draw can tell.
-
-        Takes the model's outputs on the masks (draws, coalitions, outputs) and on the empty and full coalitions
-        (draws, outputs). Returns arrays of (draws, places, outputs).
-        """
+    def solve(self, worth: Array, empty: Array, full: Array) -> Solution:
+        """From the outputs on the masks (draws, coalitions, outputs) and on no and all features (draws, outputs)."""

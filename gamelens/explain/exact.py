@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from gamelens.explain.affine import fast_coalition_means
-from gamelens.explain.design import Design
+from gamelens.explain.design import Design, Solution
 from gamelens.explain.problem import Problem
 from gamelens.types import Array
 
@@ -22,21 +22,27 @@ def coalitions(features: int, first: int = 0, stop: int | None = None) -> Array:
     return (numbers[:, None] >> np.arange(features) & 1).astype(bool)
 
 
-def exact_values(problem: Problem, rows: Array) -> Iterator[tuple[Array, Array, int]]:
-    """Yield batches of (rows, their values (rows, features, outputs), model rows spent on each)."""
-    fast = fast_coalition_means(problem)
-    dense = np.ones(len(rows), bool)
-    for at in np.flatnonzero(_may_tie(problem, rows)) if fast is None else ():
-        differing = problem.differing(rows[at])
-        cost = int((2 ** differing.sum(axis=1) - 2).clip(0).sum())
-        if 2 * cost < len(differing) * (2 ** int(problem.live[rows[at]].sum()) - 2):
-            dense[at] = False
-            yield rows[at : at + 1], _by_background_row(problem, rows[at], differing)[None], cost
+def _proper_coalitions(features: int) -> Iterator[tuple[slice, Array]]:
+    """All but the empty and the full one, whose values are known, in blocks with their numbers."""
+    for first in range(1, 2**features - 1, MASKS_AT_ONCE):
+        stop = min(first + MASKS_AT_ONCE, 2**features - 1)
+        yield slice(first, stop), coalitions(features, first, stop)
 
-    patterns, pattern_of = np.unique(problem.live[rows[dense]], axis=0, return_inverse=True)
+
+def exact_values(problem: Problem, rows: Array) -> Iterator[tuple[Array, Array, Array | int]]:
+    """Yield batches of (rows, their values (rows, features, outputs), model rows spent on each)."""
+    problem = problem.without_repeats()
+    fast, size = fast_coalition_means(problem), len(problem.background)
+    tied = _often_tied(problem, rows) if fast is None else np.zeros(len(rows), bool)
+    step = max(1, ROWS_AT_ONCE // (size * max(64, 2 ** int(problem.live[rows].sum(axis=1).max()))))
+    for start in range(0, tied.sum(), step):
+        batch = rows[tied][start : start + step]
+        yield batch, *_pair_by_pair(problem, batch)
+
+    patterns, pattern_of = np.unique(problem.live[rows[~tied]], axis=0, return_inverse=True)
     for index, live in enumerate(patterns):
-        alike = rows[dense][pattern_of.ravel() == index]
-        cost = max(2 ** int(live.sum()) - 2, 0) * len(problem.background)
+        alike = rows[~tied][pattern_of.ravel() == index]
+        cost = max(2 ** int(live.sum()) - 2, 0) * size
         step = max(1, ROWS_AT_ONCE // max(cost // (16 if fast else 1), 2 ** int(live.sum())))
         for batch in np.split(alike, range(step, len(alike), step)):
             yield batch, _over_whole_background(problem, batch, live, fast or problem.coalition_means), cost
@@ -46,43 +52,59 @@ def _over_whole_background(problem: Problem, rows: Array, live: Array, means: Ca
     count = int(live.sum())
     worth = np.empty((len(rows), 2**count, problem.outputs))
     worth[:, 0], worth[:, -1] = problem.base, problem.predictions[rows]
-    for first in range(1, 2**count - 1, MASKS_AT_ONCE):
-        stop = min(first + MASKS_AT_ONCE, 2**count - 1)
-        masks = np.zeros((stop - first, problem.features), bool)
-        masks[:, live] = coalitions(count, first, stop)
-        worth[:, first:stop] = means(rows, masks)
+    for span, own in _proper_coalitions(count):
+        masks = np.zeros((len(own), problem.features), bool)
+        masks[:, live] = own
+        worth[:, span] = means(rows, masks)
     values = np.zeros((len(rows), problem.features, problem.outputs))
     values[:, live] = from_worths(worth)
     return values
 
 
-def _may_tie(problem: Problem, rows: Array) -> Array:
-    """Rows that share a live feature's value with much of the background, as discrete features do."""
+def _often_tied(problem: Problem, rows: Array) -> Array:
+    """Rows that share values with much of the background, as discrete features do. Each tie halves a pair's cost."""
     shared = np.zeros(len(rows))
     for column, owner in enumerate(problem.owners):
         ordered, own = np.sort(problem.background[:, column]), problem.rows[rows, column]
         shared += (ordered.searchsorted(own, "right") - ordered.searchsorted(own)) * problem.live[rows, owner]
-    return shared >= len(problem.background) / 2
+    return shared >= len(problem.background) / 5
 
 
-def _by_background_row(problem: Problem, row: int, differing: Array) -> Array:
+def _pair_by_pair(problem: Problem, batch: Array) -> tuple[Array, Array]:
     """Shapley values are linear in the game, so each background row needs only the features where it differs."""
-    values = np.zeros((problem.features, problem.outputs))
-    counts = differing.sum(axis=1)
-    for count in np.unique(counts[counts > 0]).tolist():
-        alike, step = np.flatnonzero(counts == count), max(1, ROWS_AT_ONCE >> count)
-        for others in np.split(alike, range(step, len(alike), step)):
-            worth = np.empty((len(others), 2**count, problem.outputs))
-            worth[:, 0], worth[:, -1] = problem.background_predictions[others], problem.predictions[row]
-            places = (differing[others].cumsum(axis=1) - 1).clip(0)
-            for first in range(1, 2**count - 1, 16 * MASKS_AT_ONCE):
-                stop = min(first + 16 * MASKS_AT_ONCE, 2**count - 1)
-                worth[:, first:stop] = problem.evaluate(
-                    np.array([row]), others, coalitions(count, first, stop), places
-                )[0]
-            shares = from_worths(worth) * problem.weights[others, None, None]
-            np.add.at(values, np.nonzero(differing[others])[1], shares.reshape(-1, problem.outputs))
-    return values
+    slots, everyone = np.divmod(np.arange(len(batch) * len(problem.background)), len(problem.background))
+    differing = problem.differing(batch[slots], everyone)
+    counts, all_places = _places(differing)
+    values = np.zeros((len(batch), problem.features, problem.outputs))
+    for count in (1 + np.flatnonzero(np.bincount(counts)[1:])).tolist():
+        alike, step = np.flatnonzero(counts == count), max(1, ROWS_AT_ONCE // 8 >> count)
+        for pairs in np.split(alike, range(step, len(alike), step)):
+            rows, others, places = batch[slots[pairs]], everyone[pairs], all_places.take(pairs, axis=0)
+            worth = np.empty((len(pairs), 2**count, problem.outputs))
+            worth[:, 0], worth[:, -1] = problem.background_predictions[others], problem.predictions[rows]
+            for span, masks in _proper_coalitions(count):
+                worth[:, span] = problem.evaluate(rows, others, masks, places)
+            _add_shares(from_worths(worth), problem.weights[others], slots[pairs], places, values)
+    return values, np.bincount(slots, (2**counts - 2).clip(0))
+
+
+@numba.njit(cache=True, nogil=True)
+def _places(differing: Array) -> tuple[Array, Array]:
+    """How many features differ in each pair, and each one's place among them; -1 for the others."""
+    counts, places = np.zeros(len(differing), np.intp), np.empty(differing.shape, np.intp)
+    for pair in range(len(differing)):
+        for feature in range(differing.shape[1]):
+            places[pair, feature] = counts[pair] if differing[pair, feature] else -1
+            counts[pair] += differing[pair, feature]
+    return counts, places
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_shares(shares: Array, weights: Array, slots: Array, places: Array, values: Array) -> None:
+    for pair in range(len(shares)):
+        for feature in range(places.shape[1]):
+            for output in range(shares.shape[2] if places[pair, feature] >= 0 else 0):
+                values[slots[pair], feature, output] += weights[pair] * shares[pair, places[pair, feature], output]
 
 
 def from_worths(worth: Array) -> Array:
@@ -112,5 +134,6 @@ class EveryCoalition(Design):
     def __init__(self, features: int) -> None:
         self.masks = coalitions(features)[1:-1]
 
-    def solve(self, worth: Array, empty: Array, full: Array) -> tuple[Array, None]:
-        return from_worths(np.concatenate([empty[:, None], worth, full[:, None]], axis=1)), None
+    def solve(self, worth: Array, empty: Array, full: Array) -> Solution:
+        values = from_worths(np.concatenate([empty[:, None], worth, full[:, None]], axis=1))
+        return Solution(values, np.zeros_like(values))

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gamelens.explain.design import Design
+from gamelens.explain.design import Design, Solution
 from gamelens.types import Array
 
 MAX_FEATURES = 500
@@ -17,6 +17,8 @@ class PairedRegression(Design):
     are shuffled, the fit is unbiased exactly when every coalition size has the same total leverage, so the weights
     are tuned until it has.
     """
+
+    knows_its_variance = True  # from the residuals
 
     def __init__(self, features: int, pairs: int, rng: np.random.Generator) -> None:
         sizes = np.resize(np.arange(1, features), pairs)
@@ -48,7 +50,7 @@ class PairedRegression(Design):
             weights *= correction
         return False
 
-    def solve(self, worth: Array, empty: Array, full: Array) -> tuple[Array, Array]:
+    def solve(self, worth: Array, empty: Array, full: Array) -> Solution:
         chosen, complement = np.split(worth.transpose(0, 2, 1), 2, axis=2)
         total = (full - empty)[..., None]
         odd = ((chosen - complement + total) / 2 - self._shares * total).reshape(-1, len(self._shares))
@@ -56,7 +58,7 @@ class PairedRegression(Design):
         variances = (odd - deviations @ self._centred.T) ** 2 @ self._spread.T
         shape = (*total.shape[:2], -1)
         values = deviations.reshape(shape) + total / self.masks.shape[1]
-        return values.transpose(0, 2, 1), variances.reshape(shape).transpose(0, 2, 1)
+        return Solution(values.transpose(0, 2, 1), variances.reshape(shape).transpose(0, 2, 1))
 
 
 @lru_cache(maxsize=8)

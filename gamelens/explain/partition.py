@@ -8,13 +8,12 @@ import numpy as np
 from gamelens.explain.problem import Problem
 from gamelens.types import Array
 
-DEFAULT_COALITIONS = 500  # shap's own default
 NOTE = "Partition gives Owen values for a tree of correlated features, not Shapley values, and has no standard errors."
 
 
-def least_coalitions(features: int) -> int:
-    """Enough to reach every leaf of the tree."""
-    return 4 * features
+def coalitions_needed(features: int) -> tuple[int, int]:
+    """Enough to reach every leaf of the tree once, and enough to finish any but a very lopsided tree."""
+    return 4 * features, max(2000, 8 * features**2)
 
 
 def partition_values(problem: Problem, row: int, coalitions: int, seed: int) -> tuple[Array, int]:
@@ -46,7 +45,9 @@ def _correlation_tree(problem: Problem, live: Array) -> Array:
 
     first_columns = np.unique(problem.owners, return_index=True)[1][live]
     distances = pdist(np.nan_to_num(problem.background[:, first_columns].T.astype(float)), "correlation")
-    return linkage(np.nan_to_num(distances, nan=1.0), "complete")
+    # Ties go to a balanced tree, which is far cheaper than a chain.
+    ties = np.bitwise_xor(*np.triu_indices(live.sum(), 1)) * 1e-12
+    return linkage(np.nan_to_num(distances, nan=1.0) + ties, "complete")
 
 
 @contextmanager

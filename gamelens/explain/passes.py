@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gamelens.explain.design import Design
+from gamelens.explain.design import Design, Solution
 from gamelens.explain.problem import Problem
 from gamelens.types import Array
 
@@ -23,7 +23,7 @@ def least_draws(background: int) -> int:
 class Estimate:
     values: Array  # (live features, outputs)
     variance: Array  # of the values
-    ceiling: Array  # a variance that is too high but steady: from the spread between background rows as well
+    roughness: Array  # on the scale of a variance, and known from every draw: see `Solution`
     ends: Array  # (2, outputs): the base value and the prediction
     cost: int  # model rows
 
@@ -33,50 +33,76 @@ class Estimate:
         return Estimate(
             (1 - share) * self.values + share * other.values,
             (1 - share) ** 2 * self.variance + share**2 * other.variance,
-            (1 - share) ** 2 * self.ceiling + share**2 * other.ceiling,
+            (1 - share) ** 2 * self.roughness + share**2 * other.roughness,
             (self.cost * self.ends + other.cost * other.ends) / cost,
             cost,
         )
 
 
-def run_passes(problem: Problem, row: int, design: Design, draws: int, rng: np.random.Generator) -> Estimate:
-    """Every background row gets one draw, and the rest go by weight."""
-    live, weights = problem.live[row], problem.weights
-    expected_repeats = (draws - len(weights)) * weights
-    counts = 1 + _round_at_random(expected_repeats, rng)
-    others = np.repeat(np.arange(len(weights)), counts)
-    masks = design.masks
-    if problem.stochastic:
-        masks = np.concatenate([masks, np.zeros((1, live.sum()), bool), np.ones((1, live.sum()), bool)])
+@dataclass(frozen=True)
+class _Draws:
+    solution: Solution  # with features in place of places
+    ends: Array  # (draws, 2, outputs)
+    cost: int
 
-    orders = rng.permuted(np.broadcast_to(np.arange(live.sum()), (len(others), live.sum())), axis=1)
+
+def run_passes(problem: Problem, row: int, design: Design, draws: int, rng: np.random.Generator) -> Estimate:
+    """Every background row gets one draw, and the rest go by weight.
+
+    The spread between background rows is no error, since all are used; only the spread within a row is. Where rows
+    have one draw each, some draws are kept back to repeat a sample of them.
+    """
+    weights, size = problem.weights, len(problem.weights)
+    repeats_tell = problem.stochastic or not design.knows_its_variance
+    all_repeated = (draws - size) * weights.min() > 1 - 1e-9
+    checks = min(least_draws(size) - size, size) if repeats_tell and not all_repeated else 0
+    counts = 1 + _round_at_random((draws - size - checks) * weights, rng)
+    others = np.repeat(np.arange(size), counts)
+    drawn, shares = _draw(problem, row, design, others, rng), (weights / counts)[others]
+    values, cost = drawn.solution.values, drawn.cost
+    mean, rough = np.tensordot(shares, values, 1), shares[:, None, None] ** 2 * drawn.solution.roughness
+
+    variance = rough.sum(axis=0)
+    if repeats_tell:
+        parts, freedom = _within_rows(values, counts, weights)
+        single = np.flatnonzero(counts[others] == 1)
+        if checks and len(single):
+            spread = (shares[single, None, None] * (values[single] - mean)) ** 2
+            chances = _chances(min(checks, len(single)), rough[single], spread, weights[others[single], None] ** 2)
+            chosen = _round_at_random(chances, rng) > 0
+            again = _draw(problem, row, design, others[single[chosen]], rng)
+            # A row that was repeated by chance p stands for 1/p rows (Horvitz and Thompson).
+            scale = shares[single[chosen]] ** 2 / (2 * chances[chosen])
+            parts = np.concatenate(
+                [parts, scale[:, None, None] * (values[single[chosen]] - again.solution.values) ** 2]
+            )
+            freedom, cost = np.append(freedom, np.ones(chosen.sum())), cost + again.cost
+        variance = _widened_sum(parts, freedom)
+    return Estimate(mean, variance, rough.sum(axis=0), np.tensordot(shares, drawn.ends, 1), cost)
+
+
+def _draw(problem: Problem, row: int, design: Design, others: Array, rng: np.random.Generator) -> _Draws:
+    live, masks = problem.live[row], design.masks
+    features = masks.shape[1]
+    if problem.stochastic:
+        masks = np.concatenate([masks, np.zeros((1, features), bool), np.ones((1, features), bool)])
+    orders = rng.permuted(np.broadcast_to(np.arange(features), (len(others), features)), axis=1)
     places = np.zeros((len(others), problem.features), np.intp)
     places[:, live] = orders
+    values, roughness = np.empty((2, len(others), features, problem.outputs))
+    ends = np.empty((len(others), 2, problem.outputs))
+    ends[:, 0], ends[:, 1] = problem.background_predictions[others], problem.predictions[row]
+
     step = max(1, CELLS_AT_ONCE // (len(masks) * problem.outputs))
-    solved = []
     for start in range(0, len(others), step):
-        partners = others[start : start + step]
-        (worth,) = problem.evaluate(np.array([row]), partners, masks, places[start : start + step])
+        part = slice(start, start + step)
+        worth = problem.evaluate(np.full(len(others[part]), row), others[part], masks, places[part])
         if problem.stochastic:
-            worth, ends = worth[:, :-2], worth[:, -2:]
-        else:
-            ends = np.stack(np.broadcast_arrays(problem.background_predictions[partners], problem.predictions[row]), 1)
-        solved.append((*design.solve(worth, ends[:, 0], ends[:, 1]), ends))
-
-    def by_feature(part: int) -> Array:
-        by_place = np.concatenate([piece[part] for piece in solved])
-        flat = orders + orders.shape[1] * np.arange(len(orders))[:, None]
-        return by_place.reshape(-1, problem.outputs).take(flat, axis=0)
-
-    values, shares = by_feature(0), (weights / counts)[others]
-    mean = np.tensordot(shares, values, 1)
-    if solved[0][1] is None or problem.stochastic:
-        variance = _variance_between_repeats(values, others, counts, expected_repeats, weights)
-    else:
-        variance = np.tensordot(shares**2, by_feature(1), 1)
-    ceiling = np.tensordot(shares**2, (values - mean) ** 2, 1)
-    ends = np.tensordot(shares, np.concatenate([piece[2] for piece in solved]), 1)
-    return Estimate(mean, variance, ceiling, ends, len(others) * len(masks))
+            worth, ends[part] = worth[:, :-2], worth[:, -2:]
+        by_place = design.solve(worth, ends[part, 0], ends[part, 1])
+        flat = orders[part] + features * np.arange(len(worth))[:, None]
+        values[part], roughness[part] = (a.reshape(-1, problem.outputs).take(flat, axis=0) for a in by_place)
+    return _Draws(Solution(values, roughness), ends, len(others) * len(masks))
 
 
 def _round_at_random(expected: Array, rng: np.random.Generator) -> Array:
@@ -87,12 +113,38 @@ def _round_at_random(expected: Array, rng: np.random.Generator) -> Array:
     return counts
 
 
-def _variance_between_repeats(values: Array, others: Array, counts: Array, expected: Array, weights: Array) -> Array:
-    """The spread between background rows is no error, since all are used; only that within a row is."""
+def _chances(total: int, *signs: Array) -> Array:
+    """Each row's chance of being repeated, higher where it shows signs of noise. Often a few rows hold most of it.
+
+    The choice looks at the first draws, so repeats measure the variance only: in the mean they would be a bias.
+    """
+    scores = np.zeros(len(signs[0]))
+    for sign in (sign.reshape(len(sign), -1) for sign in signs):
+        shares = sign @ ratio(np.ones(1), sign.sum(axis=0))
+        scores += shares / (shares.sum() or 1)
+    descending = np.sort(scores)[::-1]
+    # With the k highest rows certain, the others share total - k; take the first k that leaves no chance above 1.
+    scales = (total - np.arange(total)) / descending[::-1].cumsum()[::-1][:total]
+    return np.minimum(scores * scales[np.argmax(scales * descending[:total] <= 1 + 1e-9)], 1)
+
+
+def _within_rows(values: Array, counts: Array, weights: Array) -> tuple[Array, Array]:
+    """The variance that each row with several draws adds, and its degrees of freedom."""
     repeated = counts > 1
-    draws, sizes = values[repeated[others]], counts[repeated]
-    means = np.add.reduceat(draws, np.cumsum(sizes) - sizes) / sizes[:, None, None]
-    # A row that was repeated by a chance p also stands for those that were not (Horvitz and Thompson).
-    chance = np.minimum(expected[repeated], 1)
-    factors = weights[repeated] ** 2 / (sizes - 1) * (1 / sizes + (1 - chance) / chance)
-    return np.tensordot(np.repeat(factors, sizes), (draws - np.repeat(means, sizes, axis=0)) ** 2, 1)
+    draws, sizes = values[np.repeat(repeated, counts)], counts[repeated]
+    starts = np.cumsum(sizes) - sizes
+    means = np.add.reduceat(draws, starts) / sizes[:, None, None]
+    squares = np.add.reduceat((draws - np.repeat(means, sizes, axis=0)) ** 2, starts)
+    return (weights[repeated] ** 2 / (sizes * (sizes - 1)))[:, None, None] * squares, sizes - 1
+
+
+def _widened_sum(parts: Array, freedom: Array) -> Array:
+    """Widened as by Student's t, so that 1.96 standard errors keep their coverage when few parts carry the sum."""
+    total = parts.sum(axis=0)
+    inverse_freedom = ratio(np.tensordot(1 / (freedom + 2), parts**2, 1), total**2)  # Satterthwaite
+    return total * (1 + 2 * inverse_freedom) ** 2
+
+
+def ratio(above: Array, below: Array) -> Array:
+    """Zero where `below` is."""
+    return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below > 1e-300)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gamelens.explain.design import Design
+from gamelens.explain.design import Design, Solution
 from gamelens.types import Array
 
 
@@ -13,9 +13,9 @@ class AntitheticWalk(Design):
         prefixes = np.tri(features - 1, features, dtype=bool)
         self.masks = np.concatenate([prefixes, ~prefixes])
 
-    def solve(self, worth: Array, empty: Array, full: Array) -> tuple[Array, None]:
+    def solve(self, worth: Array, empty: Array, full: Array) -> Solution:
         forward, backward = np.split(worth, 2, axis=1)
         empty, full = empty[:, None], full[:, None]
-        gains = np.diff(forward, axis=1, prepend=empty, append=full)
-        gains -= np.diff(backward, axis=1, prepend=full, append=empty)
-        return gains / 2, None
+        there = np.diff(forward, axis=1, prepend=empty, append=full)
+        back = -np.diff(backward, axis=1, prepend=full, append=empty)
+        return Solution((there + back) / 2, ((there - back) / 2) ** 2)

@@ -40,12 +40,13 @@ def plan_row(method: str, features: int, background: int, budget: int | None, st
     _require_supported(method, features, stochastic)
 
     if method == "partition":
-        least, usual = (n * background for n in (partition.least_coalitions(features), partition.DEFAULT_COALITIONS))
+        least, usual = (n * background for n in partition.coalitions_needed(features))
     else:
         least = max(0, exact_cost) if method == "exact" else least_cost(method, features, background, stochastic)
         usual = max(DEFAULT_BUDGET, 8 * least)
     if budget is None:
         return Plan(method, least, max(least, usual))
+    overhead += 2 * (method != "exact")  # the row itself, twice
     if budget < least + overhead:
         advice = " Raise it, or use method 'auto'." if method == "exact" else ""
         raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 from gamelens.explain.design import Design
 from gamelens.explain.exact import EveryCoalition
 from gamelens.explain.kernel import paired_regression
-from gamelens.explain.passes import Estimate, least_draws, run_passes
+from gamelens.explain.passes import Estimate, least_draws, ratio, run_passes
 from gamelens.explain.permutation import AntitheticWalk
 from gamelens.explain.problem import Problem
 from gamelens.explain.sampling import Marginals
@@ -17,7 +17,7 @@ from gamelens.types import Array
 LEAST_PAIRS, WORTHWHILE_PAIRS, MOST_PAIRS = 2, 3, 12
 FEATURES_FOR_REGRESSION = range(9, 257)  # where it beats further walks, and its set-up is cheap
 CELLS_IN_A_STAGE = 2**21  # draws x features x outputs
-CEILING_SHARE = 0.05
+LEAST_DOUBT = 0.5  # of the roughness of walks
 
 
 def draw_cost(method: str, features: int, stochastic: bool) -> int:
@@ -53,11 +53,7 @@ class Sampler:
         """`tolerance` bounds the norm of the standard errors over that of the values. Zero spends the whole budget."""
         least = least_cost(self.method, self.features, self.size, self.problem.stochastic)
         worthwhile = self._regression_cost()
-        if tolerance:
-            first = least
-        else:
-            first = max(least, min(budget - worthwhile, least * 5 // 4)) if budget >= least + worthwhile else budget
-        estimate = self._spend(self.method, first)
+        estimate = self._spend(self.method, least if tolerance or budget >= least + worthwhile else budget)
         while (left := budget - estimate.cost) >= least and (error := relative_error(estimate)) >= tolerance:
             wanted = left
             if tolerance:
@@ -86,14 +82,14 @@ class Sampler:
             if earlier := self.by_method.get(method):
                 stage = earlier.blend(stage, stage.cost / (earlier.cost + stage.cost))
             self.by_method[method] = stage
-        return _make_add_up(_merge(*self.by_method.values()))
+        return _make_add_up(_merge(*self.by_method.values()), independent=self.method == "sampling")
 
     def _design(self, method: str, budget: int) -> Design:
         if method == "kernel":
             pairs = LEAST_PAIRS * self.features if self.problem.stochastic else budget // (2 * self.size)
             pairs //= -(-pairs // (MOST_PAIRS * self.features))
             # A few sizes, so that explained rows can share their designs.
-            step = max(1, self.features // 4)
+            step = max(1, self.features // 10)
             return paired_regression(
                 self.features, max(pairs // step * step, LEAST_PAIRS * self.features), self.design_seed
             )
@@ -104,7 +100,7 @@ class Sampler:
 
 def relative_error(estimate: Estimate) -> float:
     """The worst output's norm of standard errors over norm of values."""
-    ratios = _ratio(estimate.variance.sum(axis=0), (estimate.values**2).sum(axis=0))
+    ratios = ratio(estimate.variance.sum(axis=0), (estimate.values**2).sum(axis=0))
     return float(np.sqrt(ratios.max()))
 
 
@@ -112,22 +108,18 @@ def _merge(walks: Estimate, regression: Estimate | None = None) -> Estimate:
     """Walks are precise for weak features, and give an ignored one exactly zero; regression suits the strong ones."""
     if regression is None:
         return walks
-    # Few repeats can miss a rare interaction, so the walks are never trusted beyond a share of their ceiling.
-    doubt = np.maximum(walks.variance, CEILING_SHARE * walks.ceiling)
-    return walks.blend(regression, _ratio(doubt, doubt + regression.variance))
+    # Few repeats can miss a rare interaction, so rough walks are doubted even where their repeats agree.
+    doubt = np.maximum(walks.variance, LEAST_DOUBT * walks.roughness)
+    return walks.blend(regression, ratio(doubt, doubt + regression.variance))
 
 
-def _make_add_up(estimate: Estimate) -> Estimate:
-    """Share out the gap to prediction less base value by variance, which is the best linear correction."""
+def _make_add_up(estimate: Estimate, independent: bool) -> Estimate:
+    """Share out the gap to prediction less base value by variance. Independent errors shrink by that."""
     gap = estimate.ends[1] - estimate.ends[0] - estimate.values.sum(axis=0)
-    open_gap = np.abs(gap) > 1e-12 * np.abs(estimate.ends).max(axis=0)
-    doubt = estimate.variance
-    for fallback in (estimate.ceiling, np.ones_like(doubt)):
-        doubt = np.where(doubt.sum(axis=0) > 1e-12 * gap**2, doubt, fallback)
-    shares = _ratio(doubt, doubt.sum(axis=0)) * open_gap
-    variance = np.where(doubt == estimate.variance, estimate.variance * (1 - shares), (shares * gap) ** 2)
-    return replace(estimate, values=estimate.values + shares * gap, variance=variance)
-
-
-def _ratio(above: Array, below: Array) -> Array:
-    return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below > 0)
+    gap *= np.abs(gap) > 1e-12 * np.abs(estimate.ends).max(axis=0)
+    # A gap that the variances cannot account for is noise that the repeats missed.
+    missed = np.maximum(gap**2 / 9 - estimate.variance.sum(axis=0), 0) * 9
+    suspects = estimate.roughness + ~estimate.roughness.any(axis=0)
+    variance = estimate.variance + missed * ratio(suspects, suspects.sum(axis=0))
+    shares = ratio(variance, variance.sum(axis=0))
+    return replace(estimate, values=estimate.values + shares * gap, variance=variance * (1 - independent * shares))

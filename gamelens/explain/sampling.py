@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gamelens.explain.design import Design
+from gamelens.explain.design import Design, Solution
 from gamelens.types import Array
 
 
@@ -15,6 +15,6 @@ class Marginals(Design):
         without = ranks < np.arange(features)[:, None]
         self.masks = np.concatenate([without | own, without])
 
-    def solve(self, worth: Array, empty: Array, full: Array) -> tuple[Array, None]:
+    def solve(self, worth: Array, empty: Array, full: Array) -> Solution:
         joined, without = np.split(worth, 2, axis=1)
-        return joined - without, None
+        return Solution(joined - without, (joined - without) ** 2)

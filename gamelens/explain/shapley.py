@@ -93,7 +93,7 @@ def _estimate(problem: Problem, plans: list[plan.Plan], tolerance: float, seed: 
     stderr, spent = np.zeros_like(values), np.zeros(total, np.int64)
     base_values, predictions = np.tile(problem.base, (total, 1)), problem.predictions.copy()
     is_exact = np.array([p.method == "exact" and not problem.stochastic for p in plans])
-    done = short = 0
+    done = short = cut = 0
 
     for rows, exact, cost in exact_values(problem, np.flatnonzero(is_exact)) if is_exact.any() else ():
         values[rows], spent[rows] = exact, cost
@@ -104,6 +104,7 @@ def _estimate(problem: Problem, plans: list[plan.Plan], tolerance: float, seed: 
             coalitions = own.budget // len(problem.background)
             values[row, live], spent[row] = partition.partition_values(problem, row, coalitions, seed)
             stderr[row] = np.nan
+            cut += spent[row] >= (coalitions - 2) * len(problem.background)
         elif live.any():
             rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(row,)))
             estimate = Sampler(problem, row, own.method, rng, seed).run(own.budget, tolerance)
@@ -125,6 +126,8 @@ def _estimate(problem: Problem, plans: list[plan.Plan], tolerance: float, seed: 
         array[np.abs(array) <= dust[:, None]] = 0
     method = next((p.method for p in plans if p.method != "exact"), "exact")
     notes = [partition.NOTE] if method == "partition" else []
+    if cut:
+        notes.append(f"In {cut} of {total} rows the budget ran out, and some branches split their credit evenly.")
     if short:
         notes.append(f"{short} of {total} rows used up their budget before reaching the tolerance of {tolerance:g}.")
     if problem.stochastic:

@@ -59,7 +59,14 @@ def bid_space(bids: Array, outcomes: Array, subsidy: float, title: str) -> Figur
     section.axhline(1, color=GREY, linewidth=1, label="plane")
     for k, (name, colour, marker) in enumerate(OUTCOME_STYLES):
         section.scatter(
-            unevenness[outcomes == k], totals[outcomes == k], 10, colour, marker=marker, linewidths=0.6, alpha=0.6, label=name
+            unevenness[outcomes == k],
+            totals[outcomes == k],
+            10,
+            colour,
+            marker=marker,
+            linewidths=0.6,
+            alpha=0.6,
+            label=name,
         )
     section.scatter(unevenness[-1], totals[-1], 70, "black", marker="*", linewidths=0)
     section.set(xlabel="Distance from equal bids", ylabel="Total of the bids")

@@ -25,9 +25,7 @@ def to_csv(table: Any) -> bytes:
 
 def from_csv(content: bytes) -> pd.DataFrame:
     """The inverse of `to_csv`."""
-    table = pd.read_csv(
-        io.BytesIO(content), keep_default_na=False, na_values=[""], float_precision="round_trip", skip_blank_lines=False
-    )
+    table = pd.read_csv(io.BytesIO(content), keep_default_na=False, na_values=[""], skip_blank_lines=False)
     return _map_text(table, unescape)
 
 
