@@ -9,7 +9,10 @@ import hypothesis
 import pytest
 
 from gamelens.cli import main
+from gamelens.runs import folder as run_folder
 from gamelens.workflows.evolve import evolve
+from gamelens.workflows.train import train
+from tests.reference import files_in
 
 hypothesis.settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 hypothesis.settings.load_profile("quick")
@@ -42,3 +45,40 @@ def gamelens(monkeypatch, capsys, tmp_path):
         return printed.err[printed.err.index("Error:") :] if fails else printed.out
 
     return run
+
+
+@pytest.fixture(scope="session")
+def default_auction(tmp_path_factory):
+    return train(out=tmp_path_factory.mktemp("default") / "auction").folder
+
+
+@pytest.fixture
+def auction(default_auction, tmp_path):
+    return shutil.copytree(default_auction, tmp_path / "auction")
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture
+def die_at_each_write(tmp_path, monkeypatch):
+    """Check that a workflow, stopped before any one of its writes and repeated, leaves the same files."""
+    write, writes, fatal = run_folder.write_whole, [], [0]
+
+    def mortal_write(file, content):
+        writes.append(file)
+        if len(writes) == fatal[0]:
+            raise Killed
+        write(file, content)
+
+    def check(workflow):
+        monkeypatch.setattr(run_folder, "write_whole", mortal_write)
+        whole = files_in(workflow(tmp_path / "whole").folder)
+        for fatal[0] in range(1, len(writes) + 1):
+            writes.clear()
+            with pytest.raises(Killed):
+                workflow(tmp_path / str(fatal[0]))
+            assert files_in(workflow(tmp_path / str(fatal[0])).folder) == whole
+
+    return check

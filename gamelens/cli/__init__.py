@@ -7,7 +7,7 @@ import typer
 from gamelens.cli import explaining, training
 from gamelens.cli.console import mistakes_as_messages
 
-COMMANDS = (training.evolve, explaining.surrogate, explaining.explain)
+COMMANDS = (training.evolve, training.train, explaining.surrogate, explaining.explain)
 
 
 def main(command: str | None = None) -> None:

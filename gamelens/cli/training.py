@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from gamelens.cli.console import progress_display, show
 from gamelens.cli.options import Config, Game, Overwrite, Seed, option
 
@@ -28,4 +30,30 @@ def evolve(
 
     with progress_display() as progress:
         result = evolve(**options, progress=progress)
+    show([result])
+
+
+def train(
+    config: Annotated[
+        Path | None, typer.Argument(help="A settings file, such as AuctionGym's.", show_default=False)
+    ] = None,
+    seed: Seed = None,
+    world_seed: Annotated[int | None, option("Seed of the catalogues. Default: the same as --seed.")] = None,
+    out: Annotated[Path | None, option("Folder to write. Default: the file's output_dir, or runs/auction.")] = None,
+    estimator: Annotated[str | None, option("dm, ips or dr (the default), for every bidder.")] = None,
+    auction: Annotated[str | None, option("first (the default) or second price.")] = None,
+    iterations: Annotated[int | None, option("Default: 50.")] = None,
+    rounds: Annotated[int | None, option("Auctions in each iteration. Default: 5000.")] = None,
+    checkpoint_every: Annotated[int | None, option("Iterations between checkpoints. Default: 5.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train bidders in the ad auction.
+
+    Repeat the command to resume an interrupted run.
+    """
+    options = locals().copy()
+    from gamelens.workflows.train import train
+
+    with progress_display() as progress:
+        result = train(**options, progress=progress)
     show([result])

@@ -131,6 +131,8 @@ def _weighted_marginals(worth: Array, weights: Array, features: int) -> Array:
 class EveryCoalition(Design):
     """Exact but for a stochastic model's own noise, which repeated passes measure."""
 
+    knows_its_variance = True
+
     def __init__(self, features: int) -> None:
         self.masks = coalitions(features)[1:-1]
 

@@ -27,6 +27,12 @@ class Estimate:
     ends: Array  # (2, outputs): the base value and the prediction
     cost: int  # model rows
 
+    def spread_over(self, kept: Array) -> "Estimate":
+        """With zeros for the features that the mask `kept` leaves out."""
+        parts = np.zeros((3, len(kept), self.values.shape[1]))
+        parts[:, kept] = self.values, self.variance, self.roughness
+        return Estimate(parts[0], parts[1], parts[2], self.ends, self.cost)
+
     def blend(self, other: Self, share: Array | float) -> "Estimate":
         """A weighted mean of two independent estimates, in which `other` has `share`."""
         cost = self.cost + other.cost
@@ -46,7 +52,9 @@ class _Draws:
     cost: int
 
 
-def run_passes(problem: Problem, row: int, design: Design, draws: int, rng: np.random.Generator) -> Estimate:
+def run_passes(
+    problem: Problem, row: int, live: Array, design: Design, draws: int, rng: np.random.Generator
+) -> Estimate:
     """Every background row gets one draw, and the rest go by weight.
 
     The spread between background rows is no error, since all are used; only the spread within a row is. Where rows
@@ -58,7 +66,7 @@ def run_passes(problem: Problem, row: int, design: Design, draws: int, rng: np.r
     checks = min(least_draws(size) - size, size) if repeats_tell and not all_repeated else 0
     counts = 1 + _round_at_random((draws - size - checks) * weights, rng)
     others = np.repeat(np.arange(size), counts)
-    drawn, shares = _draw(problem, row, design, others, rng), (weights / counts)[others]
+    drawn, shares = _draw(problem, row, live, design, others, rng), (weights / counts)[others]
     values, cost = drawn.solution.values, drawn.cost
     mean, rough = np.tensordot(shares, values, 1), shares[:, None, None] ** 2 * drawn.solution.roughness
 
@@ -70,7 +78,7 @@ def run_passes(problem: Problem, row: int, design: Design, draws: int, rng: np.r
             spread = (shares[single, None, None] * (values[single] - mean)) ** 2
             chances = _chances(min(checks, len(single)), rough[single], spread, weights[others[single], None] ** 2)
             chosen = _round_at_random(chances, rng) > 0
-            again = _draw(problem, row, design, others[single[chosen]], rng)
+            again = _draw(problem, row, live, design, others[single[chosen]], rng)
             # A row that was repeated by chance p stands for 1/p rows (Horvitz and Thompson).
             scale = shares[single[chosen]] ** 2 / (2 * chances[chosen])
             parts = np.concatenate(
@@ -81,8 +89,8 @@ def run_passes(problem: Problem, row: int, design: Design, draws: int, rng: np.r
     return Estimate(mean, variance, rough.sum(axis=0), np.tensordot(shares, drawn.ends, 1), cost)
 
 
-def _draw(problem: Problem, row: int, design: Design, others: Array, rng: np.random.Generator) -> _Draws:
-    live, masks = problem.live[row], design.masks
+def _draw(problem: Problem, row: int, live: Array, design: Design, others: Array, rng: np.random.Generator) -> _Draws:
+    masks = design.masks
     features = masks.shape[1]
     if problem.stochastic:
         masks = np.concatenate([masks, np.zeros((1, features), bool), np.ones((1, features), bool)])

@@ -36,6 +36,12 @@ class Problem:
         return self.weights @ self.background_predictions
 
     @cached_property
+    def dust(self) -> Array:
+        """(rows, outputs): what rounding, in the model or in our sums, can leave of a value that is truly zero."""
+        sizes = np.maximum(np.abs(self.predictions), self.weights @ np.abs(self.background_predictions))
+        return max(4 * float(np.finfo(float).eps), self.model.precision / 16) * sizes
+
+    @cached_property
     def live(self) -> Array:
         """(rows, features): false where a feature cannot matter, being equal in the row and all of the background."""
         varies = _differ(self.background, self.background[0]).any(axis=0)

@@ -1,6 +1,7 @@
 """Spend a budget on one explained row, in stages, until the standard errors are small."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from gamelens.types import Array
 
 # Pairs of coalitions for each feature in one regression.
 LEAST_PAIRS, WORTHWHILE_PAIRS, MOST_PAIRS = 2, 3, 12
-FEATURES_FOR_REGRESSION = range(9, 257)  # where it beats further walks, and its set-up is cheap
+FEATURES_FOR_CUTS = range(9, 257)  # where they beat further walks, and their set-up is cheap
+LEAST_STEPS_TO_DROP = 1000  # of a feature, all without effect, before later stages take it for ignored
 CELLS_IN_A_STAGE = 2**21  # draws x features x outputs
 LEAST_DOUBT = 0.5  # of the roughness of walks
 
@@ -45,57 +47,73 @@ class Sampler:
     design_seed: int
 
     def __post_init__(self) -> None:
-        self.features = int(self.problem.live[self.row].sum())
-        self.size = len(self.problem.background)
+        self.live, self.size = self.problem.live[self.row], len(self.problem.background)
         self.by_method: dict[str, Estimate] = {}
 
     def run(self, budget: int, tolerance: float) -> Estimate:
         """`tolerance` bounds the norm of the standard errors over that of the values. Zero spends the whole budget."""
-        least = least_cost(self.method, self.features, self.size, self.problem.stochastic)
-        worthwhile = self._regression_cost()
-        estimate = self._spend(self.method, least if tolerance or budget >= least + worthwhile else budget)
-        while (left := budget - estimate.cost) >= least and (error := relative_error(estimate)) >= tolerance:
-            wanted = left
+        features = int(self.live.sum())
+        least = least_cost(self.method, features, self.size, self.problem.stochastic)
+        # A step of a walk tells about one feature, but a single cut of a permutation, through a regression, about
+        # all of them. So after the first walks, `permutation` turns to cuts if it can afford enough for each row.
+        may_cut = self.method == "permutation" and features in FEATURES_FOR_CUTS and not self.problem.stochastic
+        everything = np.ones(features, bool)
+        first = least if tolerance else max(least, budget // 10) if may_cut else budget
+        estimate = self._spend(self.method, first, everything)
+
+        while (error := relative_error(estimate)) >= tolerance and "exact" not in self.by_method.keys() - {self.method}:
+            wanted = left = budget - estimate.cost
+            active = self._active() if may_cut else everything
+            count = int(active.sum())
+            for_cuts = 2 * WORTHWHILE_PAIRS * count * self.size
             if tolerance:
-                # Aim a little past the tolerance, but do not trust an early error with more than eight times the cost.
-                wanted = min(left, max(least, int(estimate.cost * min(1.1 * (error / tolerance) ** 2 - 1, 8))))
-            estimate = self._spend("kernel" if wanted >= worthwhile else self.method, wanted)
+                # Aim a little past the tolerance, but trust an early error with at most eight times the cost so far.
+                wanted = max(least, int(estimate.cost * min(1.1 * (error / tolerance) ** 2 - 1, 8)))
+                if may_cut and wanted >= for_cuts:
+                    wanted = max(for_cuts, wanted // 2 if len(self.by_method) == 1 else wanted)  # cuts learn faster
+                wanted = min(wanted, left)
+            if may_cut and 1 < count < min(features, 17) and 2**count * self.size <= wanted:
+                estimate = self._spend("exact", (2**count - 2) * self.size, active)
+            elif may_cut and count > 4 and wanted >= for_cuts:
+                estimate = self._spend("kernel", wanted, active)
+            elif wanted >= least:
+                estimate = self._spend(self.method, wanted, everything)
+            else:
+                break
         return estimate
 
-    def _regression_cost(self) -> int:
-        """From this many model rows on, `permutation` learns more from one cut of many permutations than from walks.
+    def _active(self) -> Array:
+        """Which live features have changed the output in any step of the walks, given enough walks to tell."""
+        walks = self.by_method["permutation"]
+        too_few = walks.cost < LEAST_STEPS_TO_DROP * len(walks.values)
+        return (np.abs(walks.values) + walks.roughness**0.5 > self.problem.dust[self.row]).any(axis=1) | too_few
 
-        A step of a walk tells about one feature; a cut, through the regression, about all of them.
-        """
-        if self.method != "permutation" or self.problem.stochastic or self.features not in FEATURES_FOR_REGRESSION:
-            return 2**62
-        return 2 * WORTHWHILE_PAIRS * self.features * self.size
-
-    def _spend(self, method: str, budget: int) -> Estimate:
-        """Add one stage of at most `budget` model rows, and return the estimate from all stages."""
-        design = self._design(method, budget)
-        most = max(2 * least_draws(self.size), CELLS_IN_A_STAGE // (self.features * self.problem.outputs))
+    def _spend(self, method: str, budget: int, active: Array) -> Estimate:
+        """Add a stage of at most `budget` model rows on the `active` live features. Returns all stages' estimate."""
+        live, features = self.live.copy(), int(active.sum())
+        live[live] = active
+        design = self._design(method, features, budget)
+        most = max(2 * least_draws(self.size), CELLS_IN_A_STAGE // (features * self.problem.outputs))
         draws = budget // (len(design.masks) + 2 * self.problem.stochastic)
         parts = -(-draws // most)
-        for _ in range(parts):
-            stage = run_passes(self.problem, self.row, design, draws // parts, self.rng)
+        for part in range(parts):
+            stage = run_passes(self.problem, self.row, live, design, (draws + part) // parts, self.rng).spread_over(
+                active
+            )
             if earlier := self.by_method.get(method):
                 stage = earlier.blend(stage, stage.cost / (earlier.cost + stage.cost))
             self.by_method[method] = stage
-        return _make_add_up(_merge(*self.by_method.values()), independent=self.method == "sampling")
+        return _make_add_up(reduce(_merge, self.by_method.values()), independent=self.method == "sampling")
 
-    def _design(self, method: str, budget: int) -> Design:
+    def _design(self, method: str, features: int, budget: int) -> Design:
         if method == "kernel":
-            pairs = LEAST_PAIRS * self.features if self.problem.stochastic else budget // (2 * self.size)
-            pairs //= -(-pairs // (MOST_PAIRS * self.features))
-            # A few sizes, so that explained rows can share their designs.
-            step = max(1, self.features // 10)
-            return paired_regression(
-                self.features, max(pairs // step * step, LEAST_PAIRS * self.features), self.design_seed
-            )
+            pairs = LEAST_PAIRS * features if self.problem.stochastic else budget // (2 * self.size)
+            pairs //= -(-pairs // (MOST_PAIRS * features))
+            step = max(1, features // 10)  # few sizes, so that explained rows can share their designs
+            return paired_regression(features, max(pairs // step * step, LEAST_PAIRS * features), self.design_seed)
         if method == "sampling":
-            return Marginals(self.features, self.rng)
-        return EveryCoalition(self.features) if method == "exact" else AntitheticWalk(self.features)
+            return Marginals(features, self.rng)
+        return EveryCoalition(features) if method == "exact" else AntitheticWalk(features)
 
 
 def relative_error(estimate: Estimate) -> float:
@@ -104,10 +122,8 @@ def relative_error(estimate: Estimate) -> float:
     return float(np.sqrt(ratios.max()))
 
 
-def _merge(walks: Estimate, regression: Estimate | None = None) -> Estimate:
+def _merge(walks: Estimate, regression: Estimate) -> Estimate:
     """Walks are precise for weak features, and give an ignored one exactly zero; regression suits the strong ones."""
-    if regression is None:
-        return walks
     # Few repeats can miss a rare interaction, so rough walks are doubted even where their repeats agree.
     doubt = np.maximum(walks.variance, LEAST_DOUBT * walks.roughness)
     return walks.blend(regression, ratio(doubt, doubt + regression.variance))

@@ -116,14 +116,8 @@ def _estimate(problem: Problem, plans: list[plan.Plan], tolerance: float, seed: 
             predictions[row] = base_values[row]
         progress("Explaining rows", done := done + 1, total)
 
-    # Sums in different orders leave dust where the true value is zero.
-    dust = (
-        4
-        * np.finfo(float).eps
-        * np.maximum(np.abs(predictions), problem.weights @ np.abs(problem.background_predictions))
-    )
     for array in (values, stderr):
-        array[np.abs(array) <= dust[:, None]] = 0
+        array[np.abs(array) <= problem.dust[:, None]] = 0
     method = next((p.method for p in plans if p.method != "exact"), "exact")
     notes = [partition.NOTE] if method == "partition" else []
     if cut:

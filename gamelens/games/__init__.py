@@ -1,5 +1,6 @@
 """The engine, and the games that ship with it."""
 
+from gamelens.games.ad_auction import AdAuction
 from gamelens.games.agent import Agent, FunctionAgent
 from gamelens.games.divide_the_dollar import DivideTheDollar
 from gamelens.games.engine import play
@@ -8,6 +9,7 @@ from gamelens.games.record import Experience, Played, Record
 
 __all__ = [
     "Action",
+    "AdAuction",
     "Agent",
     "DivideTheDollar",
     "Experience",

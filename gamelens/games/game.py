@@ -24,7 +24,7 @@ class Feature:
     name: str
     low: float = -math.inf
     high: float = math.inf
-    integer: bool = False
+    discrete: bool = False  # the surrogate never perturbs it
     hidden: bool = False
     centre: float | None = None
     spread: float | None = None

@@ -17,7 +17,7 @@ def curves(table: pd.DataFrame, step: str, series: str, measures: Sequence[str],
     """A panel for each measure, a line for each series. Where steps repeat, a band spans the repeats."""
     across = min(len(measures), 2 if len(measures) <= 4 else 3)
     down = -(-len(measures) // across)
-    figure = new_figure(1.4 + 2.8 * across, 0.7 + 2.0 * down, title, caption)
+    figure = new_figure(max(1.4 + 2.8 * across, 6.4), max(0.7 + 2.0 * down, 3.2), title, caption)
     grid = figure.subplots(down, across, squeeze=False).ravel()
     lines = {}
     for axes, measure in zip(grid, measures, strict=False):
@@ -29,7 +29,12 @@ def curves(table: pd.DataFrame, step: str, series: str, measures: Sequence[str],
                 axes.fill_between(
                     by_step.index, by_step["min"], by_step["max"], color=style["color"], alpha=0.18, linewidth=0
                 )
-        axes.set(title=short(measure.replace("_", " ").capitalize(), 44), xlabel=step.capitalize())
+        axes.set(
+            title=short(
+                measure.replace("_", " ").replace("ctr", "click-rate").capitalize().replace("rmse", "RMSE"), 44
+            ),
+            xlabel=step.capitalize(),
+        )
         axes.locator_params(axis="x", integer=True, nbins=5)
     for axes in grid[len(measures) :]:
         axes.set_visible(False)

@@ -29,16 +29,16 @@ class Domain:
 
     low: Array
     high: Array
-    scale: Array  # the unit of noise; zero for a feature that takes only whole numbers
+    scale: Array  # the unit of noise; zero for a discrete feature
 
     def perturb(self, rows: Array, noise: Array | float, rng: np.random.Generator) -> Array:
         return np.clip(rows + noise * self.scale * rng.standard_normal(rows.shape), self.low, self.high)
 
     @classmethod
-    def around(cls, rows: Array, low: Array, high: Array, integer: Array) -> "Domain":
+    def around(cls, rows: Array, low: Array, high: Array, discrete: Array) -> "Domain":
         """Noise is measured in a feature's range, or in its standard deviation where it is unbounded."""
         scale = np.where(np.isfinite(high - low), high - low, np.nanstd(rows, axis=0))
-        return cls(low, high, np.where(integer, 0, scale))
+        return cls(low, high, np.where(discrete, 0, scale))
 
 
 def draw_evenly(outcomes: Array, size: int, rng: np.random.Generator, replace: bool = False) -> Array:

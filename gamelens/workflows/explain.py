@@ -12,13 +12,13 @@ from gamelens.explain import shapley_values, summarise_background
 from gamelens.games import Game
 from gamelens.runs.folder import Output, claim
 from gamelens.runs.settings import ExplainSettings
-from gamelens.runs.tables import to_csv
 from gamelens.types import Array, Progress, no_progress
 from gamelens.workflows.explanation_files import TABLES, Explanation, write_explanation
 from gamelens.workflows.instance import parse_instance
 from gamelens.workflows.loading import TrainedRun
 from gamelens.workflows.own_model import load_own_model, main_output, output_label
 from gamelens.workflows.result import Result
+from gamelens.workflows.settling import settling_files, settling_table
 from gamelens.workflows.subjects import (
     Outputs,
     Subject,
@@ -62,12 +62,13 @@ def explain(
             if target.finished:
                 results.append(Result.of(target, reused=True))
             else:
-                results.append(_explain_agent(target, subject, rows, settings, figures, progress))
+                results.append(_explain_agent(target, trained, subject, rows, settings, figures, progress))
     return results
 
 
 def _explain_agent(
     target: Output,
+    run: TrainedRun,
     subject: Subject,
     file: Path | str | None,
     settings: ExplainSettings,
@@ -90,9 +91,13 @@ def _explain_agent(
     outputs = [settings.output] if settings.output else subject.outputs
     about = describe_background(settings.background, len(background_table), source)
     model = Outputs(subject.agent, outputs)
-    found, extra = _attribute(model, subject.name, rows, background_table, None, about, settings, progress, outputs[0])
+    found = _attribute(model, subject.name, rows, background_table, None, about, settings, progress, outputs[0])
     found.outcomes, found.matches, found.notes = outcomes, matches, list(subject.notes)
     found.constant_below = subject.constant_below(found.output)
+    extra = {}
+    if settings.checkpoint is None and len(rows) > 1:
+        options = {"weights": found.weights, "groups": settings.groups, "seed": settings.seed}
+        extra = settling_files(settling_table(run, subject.index, settings.run, found, options), found, figures)
     return write_explanation(target, found, settings.seed, figures, extra)
 
 
@@ -139,10 +144,10 @@ def explain_model(
 
         about = describe_background(settings.background, len(background), source)
         about += f", weighted by {settings.weights}" if settings.weights else ""
-        found, extra = _attribute(own.model, own.name, table, background, own.weights, about, settings, progress)
+        found = _attribute(own.model, own.name, table, background, own.weights, about, settings, progress)
         found.notes, found.facts["rows_were_split"] = notes, bool(notes)
         found.source_rows = None if settings.instance else table.index.to_numpy()
-        return write_explanation(target, found, settings.seed, figures, extra)
+        return write_explanation(target, found, settings.seed, figures, {})
 
 
 def _attribute(
@@ -155,7 +160,7 @@ def _attribute(
     settings: ExplainSettings,
     progress: Progress,
     output: str | None = None,
-) -> tuple[Explanation, dict[str, bytes]]:
+) -> Explanation:
     if settings.summarise:
         size = settings.background_rows or SUMMARY_ROWS
         background, weights = summarise_background(background, size, settings.summarise, settings.seed, weights)
@@ -172,5 +177,6 @@ def _attribute(
     main = 0 if output else main_output(model, result.output_names, settings.output)
     each = {output_label(model, name): result.for_output(name) for name in result.output_names}
     label = list(each)[main] if each else output or "output"
-    found = Explanation(subject, label, each.pop(label, result), rows, background, about, other_outputs=each)
-    return found, {} if weights is None else {"weights.csv": to_csv({"weight": np.asarray(weights)})}
+    return Explanation(
+        subject, label, each.pop(label, result), rows, background, about, weights=weights, other_outputs=each
+    )

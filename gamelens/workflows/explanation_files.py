@@ -32,6 +32,7 @@ class Explanation:
     outcomes: Array | None = None
     matches: Array | None = None
     source_rows: Array | None = None  # where the rows stand in the user's file, from zero
+    weights: Array | None = None  # of the background rows
     constant_below: float = 0.0
     reference: Attribution | None = None  # the agent's own values, where `attribution` is a surrogate's
     trust: str = ""  # a sentence on how far the values may be from the truth, if not by their standard errors
@@ -48,7 +49,8 @@ class Explanation:
 
     @property
     def constant(self) -> bool:
-        return self.spread <= self.constant_below and len(self.rows) > 1
+        rounding = 1e-13 * np.abs(self.attribution.predictions).max()
+        return self.spread <= self.constant_below + rounding and len(self.rows) > 1
 
     @property
     def caption(self) -> str:
@@ -97,6 +99,8 @@ def write_explanation(folder: Output, found: Explanation, seed: int, figures: bo
         "labels.csv": to_csv(labels),
         "background.csv": to_csv(found.background),
     }
+    if found.weights is not None:
+        files["weights.csv"] = to_csv({"weight": np.asarray(found.weights)})
     outputs: dict[str, Any] = {}
     for name, own in everything.items():
         suffix = "" if own is attribution else f"_{file_name(name)}"

@@ -4,12 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from gamelens.agents import Agent, NeuralPlayer
+from gamelens.agents.bidding import Bidder
 from gamelens.errors import InputError
 from gamelens.games import DivideTheDollar, Game
 from gamelens.games.lineup import feature_columns
+from gamelens.runs.auction_settings import TrainSettings
 from gamelens.runs.folder import RunFolder, digest
 from gamelens.runs.settings import EvolveSettings
 from gamelens.runs.user_code import load_reference
+from gamelens.workflows.auction_setup import auction_game
 
 DOLLAR_SETTINGS = {"players", "memory", "subsidy", "noise", "rounds"}
 TRAINED_FOR = {
@@ -78,7 +81,8 @@ class TrainedRun:
         return agent_file(agent, run, checkpoint)
 
     def agent(self, agent: int, run: int = 0, checkpoint: int | None = None) -> Any:
-        return NeuralPlayer.from_arrays(self.folder.arrays(self.file(agent, run, checkpoint)))
+        kind = Bidder if self.folder.kind == "train" else NeuralPlayer
+        return kind.from_arrays(self.folder.arrays(self.file(agent, run, checkpoint)))
 
     def agents(self, run: int = 0, checkpoint: int | None = None) -> list[Agent]:
         return [self.agent(agent, run, checkpoint) for agent in range(len(self.names))]
@@ -93,6 +97,8 @@ class TrainedRun:
         if named is None:
             if given is not None:
                 raise InputError(f"{self.path} was trained on a built-in game, so leave out --game.")
+            if self.folder.kind == "train":
+                return auction_game(TrainSettings.load(self.settings))
             return dollar_game(EvolveSettings.load(self.settings))
         if given is None:
             raise InputError(f"{self.path} was trained on the game {named}. Name it again with --game FILE.py:NAME.")

@@ -36,7 +36,7 @@ def surrogate_of_rows(
     figures: bool = True,
     **flags: Any,
 ) -> Result:
-    """With `model` (FILE.py:NAME), a checked surrogate of it around `rows`. With a `target`, a description of the log."""
+    """With `model` (FILE.py:NAME), its checked surrogate around `rows`. With a `target`, a log's description."""
     settings = SurrogateSettings.load(config, **flags)
     if rows is None or (model is None) == (settings.target is None):
         raise InputError("Give --rows with either --model FILE.py:NAME or, for a log, --target COLUMN.")
@@ -115,7 +115,7 @@ def _describe(file: Path, out: Path, settings: SurrogateSettings, overwrite: boo
             f"{len(fit.background):,} fitted rows of the log",
             source_rows=fit.explained,
             matches=units[fit.explained] if unit else None,
-            warning=f"This is a description of the log, not an explanation of an agent: none was there to check it.{weak}",
+            warning=f"This is a description of the log, with no agent to check it against.{weak}",
             trust=f"TreeSHAP of trees fitted to the log, with R² {fit.r2:.4f} on {fit.held_out:,} rows held out {how}.",
             facts={"r2": fit.r2, "attribution_error": None, "describes": "log", "held_out": how},
         )

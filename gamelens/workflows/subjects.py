@@ -10,7 +10,7 @@ import numpy as np
 
 from gamelens.agents import Agent, among_outsiders
 from gamelens.errors import InputError
-from gamelens.games import Game, play
+from gamelens.games import AdAuction, Game, play
 from gamelens.games.lineup import feature_columns
 from gamelens.runs.folder import digest
 from gamelens.runs.settings import ExplanationSettings
@@ -21,6 +21,7 @@ from gamelens.workflows.loading import TrainedRun, trained_for
 
 SOURCES = ("self-play", "outsiders")
 MOST_MATCHES, MOST_ROUNDS, MOST_CELLS = 512, 50, 20_000_000
+BIDDER_ROWS, BIDDER_BACKGROUND = 200, 800
 HARDLY_VARIES = 0.005  # standard deviation of an action, as a share of its range
 
 
@@ -89,8 +90,8 @@ class Subject:
 
     def domain(self, states: States) -> Domain:
         features = [self.game.features[j] for j in feature_columns(self.game, self.agent.feature_names)]
-        low, high, integer = (np.array([getattr(f, part) for f in features]) for part in ("low", "high", "integer"))
-        return Domain.around(states.rows, low, high, integer)
+        low, high, discrete = (np.array([getattr(f, part) for f in features]) for part in ("low", "high", "discrete"))
+        return Domain.around(states.rows, low, high, discrete)
 
     def chosen_background(self, choice: str | None, size: int | None, seed: int) -> Array | None:
         """The rows for --background, or None for the default. A file is used whole."""
@@ -98,6 +99,34 @@ class Subject:
             rng = np.random.default_rng([seed, 1])
             return rng.choice(self.states(rng, [choice]).rows, size or 100)
         return None if choice is None else read_feature_rows(Path(choice), self.agent.feature_names)
+
+
+class BidderSubject(Subject):
+    """Contexts do not depend on play, so a bidder is explained on fresh ones. It has won or lost each auction."""
+
+    game: AdAuction
+
+    @property
+    def outputs(self) -> list[str]:
+        return ["bid", "estimated_value", "shading"]
+
+    def states(self, rng: np.random.Generator, sources: Sequence[str] = SOURCES, size: int = 50_000) -> States:
+        lineup = self.game.draw_lineup(size, rng)
+        lineup = np.where(lineup == self.index, lineup[:, :1], lineup)
+        lineup[:, 0] = self.index
+        own = play(self.game, self.table, seed=rng, lineup=lineup, record=True).record.experience(self.index)
+        assert own is not None
+        return States(own.rows, np.where(own.feedback["won"], "won", "lost"), np.arange(size))
+
+    def rows_and_background(self, rows: int | None, background: int | None, seed: int) -> tuple[States, Array, str]:
+        rows, background = rows or BIDDER_ROWS, background or BIDDER_BACKGROUND
+        states = self.states(np.random.default_rng(seed), size=background + rows)
+        return states.take(np.arange(background, background + rows)), states.rows[:background], "of fresh contexts"
+
+    def chosen_background(self, choice: str | None, size: int | None, seed: int) -> Array | None:
+        if choice in SOURCES:
+            raise InputError("A bidder's contexts do not depend on its rivals, so --background takes only a CSV file.")
+        return super().chosen_background(choice, size, seed)
 
 
 def read_feature_rows(file: Path, names: Sequence[str]) -> Array:
@@ -133,7 +162,10 @@ def subjects_of(
     for index in chosen:
         name = run.names[index] + (f", run {settings.run}" * (settings.run > 0))
         name += "" if settings.checkpoint is None else f", checkpoint {settings.checkpoint}"
-        yield Subject(name, rules, table, index, trained_for(run.summary["game"], run.summary["objective"]))
+        if isinstance(rules, AdAuction):
+            yield BidderSubject(name, rules, table, index, [])
+        else:
+            yield Subject(name, rules, table, index, trained_for(run.summary["game"], run.summary["objective"]))
 
 
 def file_digests(**files: Any) -> dict[str, str]:

@@ -145,6 +145,15 @@ def test_sampling_stops_at_the_tolerance_or_says_that_it_did_not():
     assert "before reaching the tolerance" in shapley_values(model, *data, budget=5000, tolerance=1e-5).notes[0]
 
 
+def test_features_that_the_model_ignores_cost_no_precision():
+    (rows, background), inner = tables(40, 0, background=600), random_network(4, 0)
+    result = shapley_values(lambda x: inner(x[:, :4]), rows, background, budget=200_000)
+    np.testing.assert_allclose(
+        result.values[:, :4], brute_force_shapley(inner, rows[:, :4], background[:, :4]), atol=1e-10
+    )
+    assert not result.values[:, 4:].any()
+
+
 def test_kernel_is_exact_once_the_budget_covers_every_coalition():
     data, model = tables(7, 0), random_network(7, 0)
     result = shapley_values(model, *data, "kernel", 2**7 * 20)

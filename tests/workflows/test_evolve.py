@@ -6,33 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from gamelens.runs import folder as run_folder
 from gamelens.workflows.evolve import evolve
 from tests.reference import files_in
 
 SMALL = {"generations": 6, "population": 6, "checkpoint_every": 2, "rounds": 8}
 
 
-class Killed(BaseException):
-    pass
-
-
-def test_a_run_that_dies_at_any_write_resumes_to_the_same_files(tmp_path, monkeypatch):
-    write, writes, fatal = run_folder.write_whole, [], None
-
-    def mortal_write(file, content):
-        writes.append(file)
-        if len(writes) == fatal:
-            raise Killed
-        write(file, content)
-
-    monkeypatch.setattr(run_folder, "write_whole", mortal_write)
-    whole = files_in(evolve(SMALL, tmp_path / "whole", figures=False).folder)
-    for fatal in range(1, len(writes) + 1):
-        writes.clear()
-        with pytest.raises(Killed):
-            evolve(SMALL, tmp_path / str(fatal), figures=False)
-        assert files_in(evolve(SMALL, tmp_path / str(fatal), figures=False).folder) == whole
+def test_a_run_that_dies_at_any_write_resumes_to_the_same_files(die_at_each_write):
+    die_at_each_write(lambda out: evolve(SMALL, out, figures=False))
 
 
 def test_the_script_resumes_after_a_kill(tmp_path):

@@ -1,0 +1,6 @@
+"""Bidders for the ad auction: which item to show, what to bid for it, and how both are learned."""
+
+from gamelens.agents.bidding.bidder import Bidder
+from gamelens.agents.bidding.training import Iteration, train_bidders
+
+__all__ = ["Bidder", "Iteration", "train_bidders"]

@@ -1,0 +1,110 @@
+"""An advertiser's agent: bid = shading x value x estimated click rate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from gamelens.agents.bidding import fast_path
+from gamelens.agents.bidding.allocator import Allocator
+from gamelens.agents.bidding.shading import LEAST_RECORDS, RULES, Shading
+from gamelens.games import Agent, Experience
+from gamelens.types import Array, Arrays
+
+
+@dataclass(eq=False, repr=False)
+class Bidder(Agent):
+    feature_names: Sequence[str]
+    advertiser: int
+    values: Array  # (items,)
+    allocator: Allocator
+    shading: Shading
+    memory: int = 0  # older records that the shading rule learns from as well
+    kept: Arrays = field(default_factory=dict)
+    _table: Array | None = None
+
+    def policy(self, rows: Array) -> Arrays:
+        return self._decide(rows, None)
+
+    def act(self, rows: Array, memory: Any, rng: np.random.Generator) -> Arrays:
+        return self._decide(rows, rng)
+
+    def _decide(self, rows: Array, rng: np.random.Generator | None) -> Arrays:
+        item, ctr = self.allocator.choose(rows, self.values, rng)
+        value = self.values[item]
+        mean, sigma = self.shading.distribution(ctr, value)
+        draw = mean if rng is None else mean + sigma * rng.standard_normal(len(rows))
+        shading, estimate = np.clip(draw, 0, 1), ctr * value
+        outputs = {"bid": shading * estimate, "item": item, "ctr": ctr, "value": value}
+        outputs |= {"estimated_value": estimate, "shading": shading, "advertiser": np.full(len(rows), self.advertiser)}
+        # Importance weights need the unclipped draw, and the distribution that it came from.
+        return outputs if rng is None else outputs | {"draw": draw, "draw_mean": mean, "draw_sigma": sigma}
+
+    def update(self, experience: Experience) -> None:
+        won = experience.feedback["won"]
+        self.allocator.update(experience.rows[won], experience.outputs["item"][won], experience.feedback["click"][won])
+        log = experience.outputs | experience.feedback
+        log = {name: np.concatenate([self.kept.get(name, new[:0]), new]) for name, new in log.items()}
+        if len(log["won"]) >= LEAST_RECORDS:
+            self.shading.update(log)
+        self.kept = {name: column[-self.memory :] for name, column in log.items()} if self.memory else {}
+        self._table = None
+
+    def coalition_means(
+        self,
+        rows: Array,
+        background: Array,
+        masks: Array,
+        weights: Array | None = None,
+        outputs: Sequence[str] | None = None,
+    ) -> Array:
+        """The mean bid over the background, with the masked features from the row: (rows, masks[, outputs])."""
+        weights = np.full(len(background), 1 / len(background)) if weights is None else weights
+        names, slopes = outputs or ["bid"], self.allocator.means[:, :-1]
+        parts = (
+            (masks[:, None] * rows) @ slopes.T + self.allocator.means[:, -1],
+            (~masks[:, None] * slopes) @ background.T,
+        )
+        if max(np.abs(part).max() for part in parts) <= fast_path.LARGEST_PART and set(names) <= set(fast_path.OUTPUTS):
+            means = fast_path.mean_outputs(
+                np.exp(-parts[0]), np.exp(-parts[1]), weights, self.values, self._shading_table()
+            )
+            means = means[..., [fast_path.OUTPUTS.index(name) for name in names]]
+        else:
+            mixes = (self.policy(np.where(mask, row, background)) for row in rows for mask in masks)
+            means = np.reshape([[weights @ mix[name] for name in names] for mix in mixes], (len(rows), len(masks), -1))
+        return means[..., 0] if outputs is None else means
+
+    def _shading_table(self) -> Array:
+        if self._table is None:
+            rates, values = np.meshgrid(np.arange(fast_path.TABLE_STEPS + 2) / fast_path.TABLE_STEPS, self.values)
+            self._table = np.clip(self.shading.distribution(rates.ravel(), values.ravel())[0], 0, 1)
+        return self._table
+
+    def to_arrays(self, with_memory: bool = False) -> Arrays:
+        own = {
+            "feature_names": self.feature_names,
+            "advertiser": self.advertiser,
+            "values": self.values,
+            "memory": self.memory,
+        }
+        parts = {
+            "own": own,
+            "allocator": vars(self.allocator),
+            "shading": vars(self.shading),
+            "kept": self.kept if with_memory else {},
+        }
+        arrays = {f"{part}.{name}": np.array(value) for part, named in parts.items() for name, value in named.items()}
+        return arrays | {"rule": np.array(type(self.shading).__name__)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        def part(prefix: str) -> dict[str, Any]:
+            named = {name.removeprefix(prefix): value for name, value in arrays.items() if name.startswith(prefix)}
+            return {name: value.copy() if value.ndim else value.item() for name, value in named.items()}
+
+        own = part("own.")
+        own["feature_names"] = tuple(own["feature_names"].tolist())
+        shading = RULES[arrays["rule"].item()](**part("shading."))
+        return cls(**own, allocator=Allocator(**part("allocator.")), shading=shading, kept=part("kept."))

@@ -1,0 +1,124 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gamelens import load_agent
+from gamelens.workflows.explain import explain
+from gamelens.workflows.train import train
+from tests.reference import brute_force_shapley
+
+ORACLES = {
+    "num_runs": 3,
+    "num_iter": 20,
+    "rounds_per_iter": 10000,
+    "embedding_size": 5,
+    "obs_embedding_size": 4,
+    "allocation": "SecondPrice",
+    "output_dir": "results/oracles/",
+    "agents": [
+        {
+            "name": "Oracle",
+            "num_copies": 6,
+            "allocator": {"type": "OracleAllocator"},
+            "bidder": {"type": "TruthfulBidder"},
+        }
+    ],
+}
+
+
+def test_truthful_oracles_reproduce_auctiongym(gamelens, tmp_path):
+    (tmp_path / "oracles.json").write_text(json.dumps(ORACLES))
+    gamelens("train", "oracles.json")
+    folder, ending = tmp_path / "results/oracles", "10000_rounds_20_iters_3_runs_4_emb_of_5.csv"
+    market = pd.read_csv(folder / f"results_{ending}")
+    assert list(market) == ["Run", "Iteration", "Measure", "Measure Name"]
+    # AuctionGym's means over its three last iterations, each of which varies by about 70.
+    expected = {"Auction Revenue": 4138, "Social Surplus": 3051, "Social Welfare": 7189}
+    assert market.groupby("Measure Name")["Measure"].mean().to_dict() == pytest.approx(expected, abs=90)
+    regret = pd.read_csv(folder / f"overbid_regret_{ending}")
+    assert regret.iloc[21].to_dict() == {"Run": 0, "Agent": "Oracle 2", "Iteration": 1, "Overbid Regret": 0}
+    assert len(list(folder.glob(f"*_{ending}"))) == 5
+
+
+def test_default_bidders_profit_and_come_near_a_best_response(auction):
+    last = pd.read_csv(auction / "metrics.csv").query("iteration >= 45").groupby("agent")
+    assert last["net_utility"].min().min() > 0
+    assert last["best_response_ratio"].mean().min() >= 0.9
+
+
+def test_a_bidder_is_explained_exactly_and_an_unweighted_feature_gets_zero(gamelens, auction):
+    assert "driven most by feature 8" in gamelens("explain", auction, "--agent", 1)
+    folder, bidder = auction / "explain/agent_1", load_agent(auction, 1)
+    rows, background = (pd.read_csv(folder / f"{name}.csv") for name in ("rows", "background"))
+    assert (len(rows), len(background)) == (200, 800)
+    for suffix, output in (("", "bid"), ("_estimated_value", "estimated_value"), ("_shading", "shading")):
+        values = pd.read_csv(folder / f"attributions{suffix}.csv")[rows.columns]
+        truth = brute_force_shapley(lambda x, output=output: bidder.outputs(x)[output], rows[:3], background)
+        np.testing.assert_allclose(values[:3], truth, atol=1e-6)
+        assert not values["feature 4"].any()
+    settling = pd.read_csv(folder / "settling.csv").groupby("checkpoint")["importance"].sum()
+    assert settling[0] == 0 < settling[50]
+    assert (folder / "settling.png").exists()
+    (untrained,) = explain(auction, agents=[0], checkpoint=0, figures=False)
+    assert untrained.summary["constant"]
+
+
+def test_a_bidders_surrogate_is_refused_with_the_alternatives(gamelens, auction):
+    message = gamelens("surrogate", auction, "--max-error", 0.02, fails=True)
+    assert "--max-error" in message
+    assert "gamelens explain" in message
+
+
+def test_a_run_that_dies_at_any_write_resumes_to_the_same_files(die_at_each_write):
+    settings = {
+        "num_runs": 2,
+        "num_iter": 3,
+        "rounds_per_iter": 100,
+        "checkpoint_every": 2,
+        "agents": [{"num_copies": 2, "memory": 50}],
+    }
+    die_at_each_write(lambda out: train(settings, out, figures=False))
+
+
+def test_the_world_seed_holds_the_catalogues(tmp_path):
+    first, second, third = (
+        load_agent(train(out=tmp_path / str(k), iterations=1, rounds=200, figures=False, **seeds).folder)
+        for k, seeds in enumerate([{"seed": 4}, {"seed": 5, "world_seed": 4}, {"seed": 5}])
+    )
+    assert (first.values == second.values).all()
+    assert (first.allocator.means != second.allocator.means).any()
+    assert (third.values != second.values).all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"num_iters": 3}, "'num_iters'. Did you mean 'num_iter'"),
+        ({"agents": [{"bidder": {"type": "CleverBidder"}}]}, "agents.0.bidder: unknown type 'CleverBidder'"),
+        ({"agents": [{"bidder": {"type": "TruthfulBidder", "kwargs": {"loss": "PPO"}}}]}, "'loss'"),
+        ({"agents": [{"bidder": {"type": "PolicyLearningBidder", "kwargs": {"loss": "print(1)"}}}]}, "kwargs.loss"),
+        ({"agents": [{"name": "A 2"}, {"name": "A", "num_copies": 1}]}, "name 'A 2'"),
+        ({"num_participants_per_round": 4}, "num_participants_per_round"),
+        ({"obs_embedding_size": 6, "embedding_size": 5}, "obs_embedding_size"),
+        ({"obs_embedding_size": 2, "features": [{}]}, "features has 1"),
+        ({"features": [{"distribution": "binary", "mean": 1}]}, "'mean'"),
+        (
+            {
+                "agents": [
+                    {
+                        "num_copies": 2,
+                        "allocator": {"type": "PyTorchLogisticRegressionAllocator", "kwargs": {"num_items": 3}},
+                    }
+                ]
+            },
+            "num_items is 3",
+        ),
+        ({"rounds_per_iter": 10**9}, "rounds_per_iter"),
+    ],
+)
+def test_bad_settings_name_the_key(gamelens, tmp_path, settings, cause):
+    (tmp_path / "bad.json").write_text(json.dumps(settings))
+    assert cause in gamelens("train", "bad.json", fails=True)
+    assert not (tmp_path / "runs").exists()
