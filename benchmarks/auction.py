@@ -43,13 +43,15 @@ def files(*settings: str) -> None:
 def in_numpy(bidder):
     """The same policy as a plain batched function."""
     slopes, intercepts = bidder.allocator.means[:, :-1].T, bidder.allocator.means[:, -1]
-    first, last = bidder.shading.parameters[:48].reshape(16, 3), bidder.shading.parameters[48:65]
+    first, last = bidder.shading.parameters[:64].reshape(16, 4), bidder.shading.parameters[64:81]
 
     def bid(rows):
         rates = 1 / (1 + np.exp(-(rows @ slopes + intercepts)))
         item = (rates * bidder.values).argmax(axis=1)
         ctr, value = rates[np.arange(len(rows)), item], bidder.values[item]
-        hidden = np.tanh(np.column_stack([3 * (ctr - 0.5), 12 * (value - 1.15)]) @ first[:, :2].T + first[:, 2])
+        logit = np.log(np.clip(ctr / np.maximum(1 - ctr, 1e-100), 2.0**-28, 2.0**28))
+        inputs = np.column_stack([3 * (ctr - 0.5), 0.4 * (logit - 7), 12 * (value - 1.15)])
+        hidden = np.tanh(inputs @ first[:, :3].T + first[:, 3])
         return np.minimum(1.1 / (1 + np.exp(-(hidden @ last[:-1] + last[-1]))), 1) * ctr * value
 
     return bid

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gamelens.games import Action, Agent, Game
+from gamelens.games import Agent, Game
 from gamelens.types import Array, Arrays
 
 DRIFT = 0.015  # standard deviation of a restless outsider's step, as a share of its range
@@ -31,7 +31,7 @@ class Outsider(Agent):
         self.action = game.actions[0].name
 
     def policy(self, rows: Array) -> Arrays:
-        return {action.name: _along(action, np.full(len(rows), 0.5)) for action in self.actions}
+        return {action.name: action.along(np.full(len(rows), 0.5)) for action in self.actions}
 
     def start(self, matches: int, rng: np.random.Generator) -> _Position:
         distinct = self.distinct or matches
@@ -45,16 +45,9 @@ class Outsider(Agent):
             moved = np.where(chance < JUMP_CHANCE, landing, np.minimum(drifted, 2 - drifted))
             memory.places = np.where(memory.restless, moved, memory.places)
         return {
-            action.name: _along(action, places)[None].repeat(memory.copies, axis=0).ravel()
+            action.name: action.along(places)[None].repeat(memory.copies, axis=0).ravel()
             for action, places in zip(self.actions, memory.places, strict=True)
         }
-
-
-def _along(action: Action, places: Array) -> Array:
-    low, high = action.usual or (action.low, action.high)
-    if action.integer:
-        return np.minimum(np.floor(low + places * (high - low + 1)), high)
-    return low + places * (high - low)
 
 
 def among_outsiders(

@@ -4,10 +4,10 @@ import sys
 
 import typer
 
-from gamelens.cli import explaining, training
+from gamelens.cli import comparing, explaining, training
 from gamelens.cli.console import mistakes_as_messages
 
-COMMANDS = (training.evolve, training.train, explaining.surrogate, explaining.explain)
+COMMANDS = (training.evolve, training.train, explaining.surrogate, explaining.explain, comparing.tournament)
 
 
 def main(command: str | None = None) -> None:

@@ -55,15 +55,15 @@ def surrogate(
     """Explain agents through a checked tree surrogate and TreeSHAP."""
     options = _with_feature_list(locals())
     with progress_display() as progress:
-        if model or rows:
+        if rows or target:
             from gamelens.workflows.own_surrogate import surrogate_of_rows
 
             results = [surrogate_of_rows(**_without_run(options))]
         else:
             from gamelens.workflows.surrogate import surrogate
 
-            del options["model"], options["rows"]
-            results = surrogate(options.pop("folder") or DEFAULT_RUN, **options, progress=progress)
+            del options["rows"]
+            results = surrogate(_source(options), **options, progress=progress)
     show(results)
 
 
@@ -99,11 +99,10 @@ def explain(
     from gamelens.workflows.explain import explain, explain_model
 
     with progress_display() as progress:
-        if model:
+        if model and (rows or (instance and background)):
             results = [explain_model(**_without_run(options), progress=progress)]
         else:
-            del options["model"]
-            results = explain(options.pop("folder") or DEFAULT_RUN, **options, progress=progress)
+            results = explain(_source(options), **options, progress=progress)
     show(results)
 
 
@@ -112,7 +111,15 @@ def _with_feature_list(options: dict[str, Any]) -> dict[str, Any]:
     return options | {"features": features and [name.strip() for name in next(csv.reader([features]))]}
 
 
+def _source(options: dict[str, Any]) -> Any:
+    """Takes the run folder, or the user's agent, out of the options."""
+    folder, model = options.pop("folder"), options.pop("model")
+    if model and (folder or ".py:" not in model):
+        raise InputError("Give a RUN or --model, not both." if folder else f"Expected FILE.py:NAME, not {model!r}.")
+    return model or folder or DEFAULT_RUN
+
+
 def _without_run(options: dict[str, Any]) -> dict[str, Any]:
     if any([options.pop(name) for name in ("folder", "agents", "game")]):  # noqa: C419
-        raise InputError("RUN, --agent and --game are for trained agents. Leave them out with --model or a log.")
+        raise InputError("RUN, --agent and --game do not go with --rows for your own model or log.")
     return options

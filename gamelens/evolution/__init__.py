@@ -1,6 +1,7 @@
 """CMA-ES over neural players."""
 
 from gamelens.evolution.assessment import assess, outsider_score
+from gamelens.evolution.best_response import Gap, best_response_gap
 from gamelens.evolution.coevolution import Generation, evolve
 
-__all__ = ["Generation", "assess", "evolve", "outsider_score"]
+__all__ = ["Gap", "Generation", "assess", "best_response_gap", "evolve", "outsider_score"]

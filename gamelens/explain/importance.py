@@ -10,7 +10,6 @@ from gamelens.types import Array
 RESAMPLES = 1000
 CLEAR_TREND = 0.5  # correlation between a feature and its attribution
 STRONG_CORRELATION = 0.8
-NOTE = "Importance intervals (95%) resample the explained {unit}, and leave out variation between training seeds."
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,9 @@ def importance(values: Array, matches: Array | None = None, seed: int = 0) -> Im
 
 
 def as_numbers(data: Array) -> Array:
-    """Feature values as floats, with NaN in columns that are not numbers."""
+    """Feature values as floats, with NaN for all but finite numbers."""
     if data.dtype != object:
-        return data.astype(float)
+        return np.where(np.isfinite(data), data, np.nan).astype(float)
     return np.array([[v if isinstance(v, int | float | np.number) else np.nan for v in row] for row in data], float)
 
 
@@ -52,7 +51,18 @@ def trends(attribution: Attribution) -> Array:
     return np.array([_correlation(feature, values) for feature, values in pairs])
 
 
-def correlated_groups(table: Array) -> list[list[int]]:
+def turns_back(attribution: Attribution, slopes: Array) -> Array:
+    """(features,): whether the lowest or the highest third of a feature's values runs against its overall trend."""
+    turning = []
+    for feature, values, slope in zip(as_numbers(attribution.data).T, attribution.values.T, slopes, strict=True):
+        thirds = np.array_split(np.argsort(feature)[: np.isfinite(feature).sum()], 3)[::2]
+        turning.append(
+            any(np.sign(slope) * _correlation(feature[t], values[t]) < -2.5 / max(len(t), 1) ** 0.5 for t in thirds)
+        )
+    return np.array(turning)
+
+
+def correlated_groups(table: Array, independent_rows: int | None = None) -> list[list[int]]:
     """Sets of columns joined by strong correlations. Their split of the credit rests on rows that rarely occur."""
     numbers = as_numbers(table)
     known = np.isfinite(numbers)
@@ -62,7 +72,7 @@ def correlated_groups(table: Array) -> list[list[int]]:
     varies = norms > 1e-12 * np.abs(numbers).max(axis=0) * len(table) ** 0.5
     unit = centred / np.where(varies, norms, np.inf)
     # Among few rows, strong correlations arise by chance.
-    linked = np.abs(unit.T @ unit) >= max(STRONG_CORRELATION, 3.5 / len(table) ** 0.5)
+    linked = np.abs(unit.T @ unit) >= max(STRONG_CORRELATION, 3.5 / (independent_rows or len(table)) ** 0.5)
     group_of = np.arange(table.shape[1])
     for a, b in np.argwhere(np.triu(linked, 1)):
         group_of[group_of == group_of[b]] = group_of[a]

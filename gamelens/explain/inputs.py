@@ -20,6 +20,7 @@ class Inputs:
     named: bool  # the user gave a data frame
     dtypes: list[Any]  # of a data frame's columns
     levels: dict[int, Any]  # for a column that the matrices hold as codes: its distinct values
+    tensor: Any = None  # the rows, if they came as a torch tensor
 
     def frame(self, matrix: Array, positions: Sequence[int] | None = None) -> Any:
         """A data frame with the user's own column names and types."""
@@ -34,7 +35,11 @@ class Inputs:
 
     def array(self, matrix: Array, positions: Sequence[int] | None = None) -> Array:
         if self.levels:
-            return self.frame(matrix, positions).infer_objects().to_numpy()
+            frame = self.frame(matrix, positions)
+            nullable = all(dtype.kind in "fiub" for dtype in frame.dtypes) and not all(
+                isinstance(d, np.dtype) for d in frame.dtypes
+            )
+            return frame.to_numpy(float, na_value=np.nan) if nullable else frame.infer_objects().to_numpy()
         return matrix if positions is None else matrix[:, positions]
 
     def _column(self, matrix: Array, j: int) -> Any:
@@ -45,6 +50,7 @@ class Inputs:
 
 def read_inputs(rows: Any, background: Any, model_columns: Sequence[Any] | None = None) -> Inputs:
     """Check and encode. Data frames are matched by column name; `model_columns` names the columns of arrays."""
+    tensor = rows.detach() if hasattr(rows, "detach") else None
     rows, background = _two_dimensional(rows, "rows"), _two_dimensional(background, "background")
     frames = [table for table in (rows, background) if hasattr(table, "columns")]
     if len(frames) == 2:
@@ -63,16 +69,21 @@ def read_inputs(rows: Any, background: Any, model_columns: Sequence[Any] | None 
     # Never the background's type alone: integer zeros would truncate the rows.
     dtype = np.result_type(rows, background)
     dtype = np.dtype(np.float32) if dtype == np.float16 else dtype
-    return Inputs(np.array(rows, dtype, order="C"), np.array(background, dtype, order="C"), columns, False, [], {})
+    return Inputs(
+        np.array(rows, dtype, order="C"), np.array(background, dtype, order="C"), columns, False, [], {}, tensor
+    )
 
 
 def _two_dimensional(table: Any, name: str) -> Any:
     if hasattr(table, "to_frame"):  # a pandas Series is one row
         table = table.to_frame().T.infer_objects()
-    elif hasattr(table, "columns") and not hasattr(table, "iloc"):
-        raise InputError(f"The {name} must be an array or a pandas data frame, not {type(table).__name__}.")
+    elif hasattr(table, "toarray") or (hasattr(table, "columns") and not hasattr(table, "iloc")):
+        raise InputError(f"The {name} must be a dense array or a pandas data frame, not {type(table).__name__}.")
     elif not hasattr(table, "columns"):
-        table = table.detach().cpu() if hasattr(table, "detach") else table
+        if hasattr(table, "detach"):
+            table = to_numpy(table)
+        elif np.ma.is_masked(table):
+            table = table.astype(float).filled(np.nan)
         array = np.atleast_2d(np.asarray(table))
         # NumPy would turn the numbers in a list that also holds text into text.
         table = np.atleast_2d(np.asarray(table, object)) if array.dtype.kind in "US" else array
@@ -106,6 +117,8 @@ def _encode(rows: Any, background: Any, columns: list[Any], named: bool) -> Inpu
         ):
             raise InputError(f"Column {name!r} holds numbers in one of rows and background, and text in the other.")
         column = pd.concat(parts, ignore_index=True)
+        if column.dtype == object and all(pd.api.types.is_numeric_dtype(part) for part in parts):  # True beside 1
+            column = column.astype(float)
         if categorical := [part.dtype for part in parts[::-1] if isinstance(part.dtype, pd.CategoricalDtype)]:
             # The background's categories keep their codes, which some models were fitted on.
             known = categorical[0].categories
@@ -120,6 +133,14 @@ def _encode(rows: Any, background: Any, columns: list[Any], named: bool) -> Inpu
     return Inputs(matrix[: len(rows)], matrix[len(rows) :], columns, named, dtypes, levels)
 
 
+def to_numpy(values: Any) -> Array:
+    """Also from a torch tensor on any device and of any precision."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        values = values.float() if values.is_floating_point() and values.element_size() < 4 else values
+    return np.asarray(values)
+
+
 def read_weights(weights: Any, size: int) -> Array:
     """Background weights that sum to one."""
     weights = np.ones(size) if weights is None else np.asarray(weights, float)
@@ -130,6 +151,8 @@ def read_weights(weights: Any, size: int) -> Array:
 
 def read_groups(groups: Mapping[str, Sequence[Any]] | None, columns: list[Any]) -> tuple[tuple[str, ...], Array]:
     """The names of the features to credit, and which of them owns each column. Ungrouped columns stand alone."""
+    if not isinstance(groups, Mapping | None):
+        raise InputError("groups must map each group's name to a list of columns.")
     names: list[str] = []
     owners = np.full(len(columns), -1)
     for name, members in (groups or {}).items():

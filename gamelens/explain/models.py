@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gamelens.errors import InputError
-from gamelens.explain.inputs import Inputs
+from gamelens.explain.inputs import Inputs, to_numpy
 from gamelens.types import Array
 
 # Rows for each call. NumPy code is fastest while its arrays stay in cache; libraries want fewer, larger calls.
@@ -19,6 +19,7 @@ MAX_BATCH_CELLS = 4_000_000
 
 def declared_columns(model: Any) -> list[Any] | None:
     """The columns that a model says it reads, in its order."""
+    model = getattr(model, "__self__", model)  # such as forest.predict
     for attribute in ("feature_names_in_", "feature_names"):
         names = getattr(model, attribute, None)
         if names is not None:
@@ -35,6 +36,7 @@ class Model:
         self._predict, batch, takes_frames = _predictor(model)
         self.batch = max(1, min(batch, MAX_BATCH_CELLS // len(inputs.columns)))
         self._inputs = inputs
+        self._takes_tensors = takes_frames is None and inputs.tensor is not None and not hasattr(model, "__self__")
         if takes_frames is None:
             takes_frames = inputs.named and self._needs_frames()
         self.takes_frames = takes_frames
@@ -44,7 +46,8 @@ class Model:
         """The model may overwrite `matrix`."""
         decode = self._inputs.frame if self.takes_frames else self._inputs.array
         try:
-            result = self._predict(decode(matrix, self.positions))
+            rows = decode(matrix, self.positions)
+            result = self._predict(self._inputs.tensor.new_tensor(rows) if self._takes_tensors else rows)
         except (InputError, MemoryError):
             raise
         except Exception as error:
@@ -67,8 +70,10 @@ class Model:
         for self.takes_frames in (True, False):
             try:
                 results[self.takes_frames] = self(sample.copy())
-            except InputError:
-                continue
+            except InputError as error:
+                # A wrapped estimator that rejects these names would accept a bare array, and misread it.
+                if "feature name" in str(error).replace("_", " "):
+                    raise
         if len(results) < 2:
             return False not in results
         return not np.allclose(results[True], results[False], rtol=1e-12, atol=0)
@@ -77,10 +82,16 @@ class Model:
         names = getattr(result, "columns", None)
         try:
             if isinstance(result, Mapping):
-                names, result = list(result), np.stack([_to_numpy(part) for part in result.values()], axis=1)
-            result = _to_numpy(result)
+                names, result = list(result), np.stack([to_numpy(part) for part in result.values()], axis=1)
+            if (
+                isinstance(result, tuple | list)
+                and np.ndim(to_numpy(result[0]))
+                and isinstance(result, tuple) | (len(result) != rows)
+            ):
+                result = np.column_stack([to_numpy(part) for part in result])  # several heads
+            result = to_numpy(result)
             result = result if result.dtype.kind == "f" else result.astype(float, casting=_casting(result))
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, IndexError) as error:
             raise InputError(f"The model must return numbers, one or several for each row: {error}") from error
         if result.ndim not in (1, 2) or len(result) != rows or not result.size:
             raise InputError(f"The model returned shape {result.shape} for {rows} rows. It must return one row each.")
@@ -105,34 +116,34 @@ def require_finite(outputs: Array) -> Array:
     return outputs
 
 
-def require_repeatable(model: Model, table: Array, predictions: Array) -> None:
-    """Refuse a model whose answer for a row is random, or depends on the other rows in the call."""
-    cut = max(1, len(table) // 3)
+def require_repeatable(model: Model, table: Array, predictions: Array, extra: int) -> None:
+    """Refuse a model whose answer for a row is random, or depends on the other rows in the call.
+
+    `extra` further repeats catch noise that is rare, such as occasional exploration.
+    """
+    again = np.arange(len(table) + extra) % len(table)
+    table, predictions, cut = table[again], predictions[again], max(1, len(table) // 3)
     regrouped = np.concatenate([model.on(table[cut:]), model.on(table[:cut])])
     gap = np.abs(np.roll(regrouped, cut, axis=0) - predictions).max(axis=0)
     size = np.abs(predictions).max(axis=0)
     rounding = 64 * model.precision * size
     if (gap <= rounding).all():
         return
-    if (np.abs(model.on(table) - predictions).max(axis=0) > rounding).any():
+    repeated = np.concatenate([model.on(table[cut:]), model.on(table[:cut])])
+    if (np.abs(repeated - regrouped).max(axis=0) > rounding).any():
         raise InputError(
             "The model is stochastic: it gave different outputs for the same rows, and its noise would be reported "
             "as attributions. Explain its deterministic policy, or pass stochastic=True to explain its mean."
         )
     # Single precision rounds differently in batches of different sizes, and that is harmless.
     if (gap > 1e-5 * size + 1e-3 * np.ptp(predictions, axis=0)).any():
-        raise InputError("The model's output for a row depends on the other rows in the call, or on earlier calls.")
+        raise InputError(
+            "The model's output for a row depends on the other rows in the call, on earlier calls, or on chance."
+        )
 
 
 def _casting(result: Array) -> Any:
     return "unsafe" if result.dtype == object else "same_kind"
-
-
-def _to_numpy(result: Any) -> Array:
-    if hasattr(result, "detach"):
-        result = result.detach().cpu()
-        result = result if result.element_size() >= 4 else result.float()
-    return np.asarray(result)
 
 
 def _positions(model: Any, inputs: Inputs) -> list[int] | None:
@@ -163,7 +174,7 @@ def _predictor(model: Any) -> tuple[Callable[[Any], Any], int, bool | None]:
     if isinstance(model, type) or not callable(model):
         raise InputError(f"The model must be a function, a torch module or a fitted estimator, not {model!r}.")
     if hasattr(getattr(model, "__self__", None), "fit"):  # such as forest.predict
-        return model, LIBRARY_BATCH, None
+        return model, LIBRARY_BATCH, named or None
     return model, FUNCTION_BATCH, None
 
 

@@ -55,16 +55,17 @@ class _Draws:
 def run_passes(
     problem: Problem, row: int, live: Array, design: Design, draws: int, rng: np.random.Generator
 ) -> Estimate:
-    """Every background row gets one draw, and the rest go by weight.
+    """Every background row gets one draw, and the rest go half by weight.
 
     The spread between background rows is no error, since all are used; only the spread within a row is. Where rows
     have one draw each, some draws are kept back to repeat a sample of them.
     """
     weights, size = problem.weights, len(problem.weights)
     repeats_tell = problem.stochastic or not design.knows_its_variance
-    all_repeated = (draws - size) * weights.min() > 1 - 1e-9
+    allotment = (weights + 1 / size) / 2  # by weight alone, light rows would hardly be looked at
+    all_repeated = (draws - size) * allotment.min() > 1 - 1e-9
     checks = min(least_draws(size) - size, size) if repeats_tell and not all_repeated else 0
-    counts = 1 + _round_at_random((draws - size - checks) * weights, rng)
+    counts = 1 + _round_at_random((draws - size - checks) * allotment, rng)
     others = np.repeat(np.arange(size), counts)
     drawn, shares = _draw(problem, row, live, design, others, rng), (weights / counts)[others]
     values, cost = drawn.solution.values, drawn.cost
@@ -85,7 +86,7 @@ def run_passes(
                 [parts, scale[:, None, None] * (values[single[chosen]] - again.solution.values) ** 2]
             )
             freedom, cost = np.append(freedom, np.ones(chosen.sum())), cost + again.cost
-        variance = _widened_sum(parts, freedom)
+        variance = _at_least_like_the_others(_widened_sum(parts, freedom), rough)
     return Estimate(mean, variance, rough.sum(axis=0), np.tensordot(shares, drawn.ends, 1), cost)
 
 
@@ -151,6 +152,14 @@ def _widened_sum(parts: Array, freedom: Array) -> Array:
     total = parts.sum(axis=0)
     inverse_freedom = ratio(np.tensordot(1 / (freedom + 2), parts**2, 1), total**2)  # Satterthwaite
     return total * (1 + 2 * inverse_freedom) ** 2
+
+
+def _at_least_like_the_others(variance: Array, rough: Array) -> Array:
+    """Where a few draws hold a feature's roughness, its repeats may agree by chance: borrow from all features."""
+    total = rough.sum(axis=0)
+    concentration = ratio((rough**2).sum(axis=0), total**2)
+    usual = ratio(variance.sum(axis=0), total.sum(axis=0)) * total
+    return np.where(concentration > 0.1, np.maximum(variance, usual * concentration**0.5), variance)
 
 
 def ratio(above: Array, below: Array) -> Array:

@@ -45,7 +45,7 @@ def plan_row(method: str, features: int, background: int, budget: int | None, st
         least = max(0, exact_cost) if method == "exact" else least_cost(method, features, background, stochastic)
         usual = max(DEFAULT_BUDGET, 8 * least)
     if budget is None:
-        return Plan(method, least, max(least, usual))
+        return Plan(method, least, least + usual if method == "exact" else max(least, usual))
     overhead += 2 * (method != "exact")  # the row itself, twice
     if budget < least + overhead:
         advice = " Raise it, or use method 'auto'." if method == "exact" else ""

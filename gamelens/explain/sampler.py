@@ -17,6 +17,7 @@ from gamelens.types import Array
 # Pairs of coalitions for each feature in one regression.
 LEAST_PAIRS, WORTHWHILE_PAIRS, MOST_PAIRS = 2, 3, 12
 FEATURES_FOR_CUTS = range(9, 257)  # where they beat further walks, and their set-up is cheap
+LEAST_DRAWS_TO_STOP = 800
 LEAST_STEPS_TO_DROP = 1000  # of a feature, all without effect, before later stages take it for ignored
 CELLS_IN_A_STAGE = 2**21  # draws x features x outputs
 LEAST_DOUBT = 0.5  # of the roughness of walks
@@ -58,7 +59,9 @@ class Sampler:
         # all of them. So after the first walks, `permutation` turns to cuts if it can afford enough for each row.
         may_cut = self.method == "permutation" and features in FEATURES_FOR_CUTS and not self.problem.stochastic
         everything = np.ones(features, bool)
-        first = least if tolerance else max(least, budget // 10) if may_cut else budget
+        first = max(least, budget // 10) if may_cut else budget
+        if tolerance:  # a few draws can agree by chance, and must not end the sampling
+            first = min(budget, max(least, min(LEAST_DRAWS_TO_STOP * draw_cost(self.method, features, False), 10**5)))
         estimate = self._spend(self.method, first, everything)
 
         while (error := relative_error(estimate)) >= tolerance and "exact" not in self.by_method.keys() - {self.method}:

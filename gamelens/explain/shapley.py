@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from gamelens.explain.models import Model, declared_columns, require_repeatable
 from gamelens.explain.problem import Problem
 from gamelens.explain.sampler import Sampler, relative_error
 from gamelens.types import Array, Progress, no_progress
+
+LEAST_CHECKED = 1000  # rows on which the model must repeat itself, if the budget allows
 
 
 def shapley_values(
@@ -35,7 +38,7 @@ def shapley_values(
 
     Args:
         model: a function of a batch of rows, an agent, a torch module, or a fitted scikit-learn or XGBoost model.
-            A classifier is explained through its probabilities.
+            A classifier is explained through its probabilities, or else its scores.
         rows, background: arrays (n, features), or data frames, whose columns are matched by name.
         method: "auto", "exact", "permutation", "kernel", "sampling" or "partition".
         budget: the most model rows to spend on each explained row.
@@ -67,11 +70,17 @@ def shapley_values(
     table = np.concatenate([problem.rows, problem.background])
     predictions = problem.model.on(table)
     if not stochastic:
-        require_repeatable(problem.model, table, predictions)
+        extra = max(0, min(LEAST_CHECKED - len(table), *((p.budget - p.least) // 20 for p in by_count.values())))
+        require_repeatable(problem.model, table, predictions, extra)
+        plans = [replace(p, budget=p.budget - extra) for p in plans]
     problem.predictions, problem.background_predictions = np.split(predictions, [len(problem.rows)])
 
     result = _estimate(problem, plans, tolerance, seed, progress)
     result = replace(result, data=_feature_values(inputs, owners), feature_names=names)
+    if hasattr(model, "decision_function") and not hasattr(model, "predict_proba"):
+        result = replace(
+            result, notes=(*result.notes, "The model gives no probabilities, so its scores are explained.")
+        )
     if problem.model.output_names:
         return replace(result, output_names=problem.model.output_names)
     return replace(result, output_names=("only",)).for_output(0)
@@ -83,7 +92,7 @@ def _check_options(method: str, budget: int | None, seed: int, tolerance: float 
     require_count("seed", seed, least=0)
     if budget is not None:
         require_count("budget", budget)
-    if tolerance is not None and not 0 < tolerance < np.inf:
+    if tolerance is not None and not (isinstance(tolerance, Real) and 0 < float(tolerance) < np.inf):
         raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
 
 
@@ -101,7 +110,7 @@ def _estimate(problem: Problem, plans: list[plan.Plan], tolerance: float, seed: 
     for row in np.flatnonzero(~is_exact).tolist():
         live, own = problem.live[row], plans[row]
         if own.method == "partition":
-            coalitions = own.budget // len(problem.background)
+            coalitions = own.budget // len(problem.background) - 2  # shap may overshoot by a pair
             values[row, live], spent[row] = partition.partition_values(problem, row, coalitions, seed)
             stderr[row] = np.nan
             cut += spent[row] >= (coalitions - 2) * len(problem.background)

@@ -13,7 +13,9 @@ from gamelens.explain.attribution import Attribution
 from gamelens.types import Array
 
 MAX_DEPTH = 16
-PATH_DEPENDENT_NOTE = "Path-dependent TreeSHAP measures against the trees' training rows, not the background."
+PATH_DEPENDENT_NOTE = (
+    "Path-dependent TreeSHAP measures against the trees' training rows; the background serves only to check it."
+)
 
 
 def tree_shap(

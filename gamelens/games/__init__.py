@@ -2,6 +2,7 @@
 
 from gamelens.games.ad_auction import AdAuction
 from gamelens.games.agent import Agent, FunctionAgent
+from gamelens.games.conformance import check_agent, check_game
 from gamelens.games.divide_the_dollar import DivideTheDollar
 from gamelens.games.engine import play
 from gamelens.games.game import Action, Feature, Game, Step
@@ -19,5 +20,7 @@ __all__ = [
     "Played",
     "Record",
     "Step",
+    "check_agent",
+    "check_game",
     "play",
 ]

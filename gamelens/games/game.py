@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.errors import InputError
 from gamelens.types import Array, Arrays
 
 # One array, or a dict of arrays, each with the matches on its first axis.
@@ -48,6 +49,15 @@ class Action:
     integer: bool = False
     start: float | None = None
     usual: tuple[float, float] | None = None
+
+    def along(self, places: Array) -> Array:
+        """Places in [0, 1] -> actions, evenly over the usual range."""
+        low, high = self.usual or (self.low, self.high)
+        if not math.isfinite(high - low):
+            raise InputError(f"The action {self.name!r} is unbounded, so it must give a `usual` range.")
+        if self.integer:
+            return np.minimum(np.floor(low + places * (high - low + 1)), high)
+        return low + places * (high - low)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gamelens.explain import Attribution, Importance
-from gamelens.explain.importance import CLEAR_TREND, correlated_groups, trends
+from gamelens.explain.importance import CLEAR_TREND, correlated_groups, trends, turns_back
 
 MOST_NAMED = 4
 LEAST_SHARE = 0.05  # of all importance, for a feature to be named
@@ -13,6 +13,7 @@ LEAST_SHARE = 0.05  # of all importance, for a feature to be named
 
 def ranked_features(attribution: Attribution, ranking: Importance) -> list[dict[str, Any]]:
     slopes = trends(attribution)
+    clear = (np.abs(slopes) >= CLEAR_TREND) & ~turns_back(attribution, slopes)
     return [
         {
             "feature": attribution.feature_names[j],
@@ -21,20 +22,20 @@ def ranked_features(attribution: Attribution, ranking: Importance) -> list[dict[
             "ci_high": ranking.high[j],
             "share": ranking.mean[j] / (ranking.mean.sum() or 1),
             "correlation": slopes[j],
-            "direction": "raises" if slopes[j] >= CLEAR_TREND else "lowers" if slopes[j] <= -CLEAR_TREND else "mixed",
+            "direction": "mixed" if not clear[j] else "raises" if slopes[j] > 0 else "lowers",
         }
         for j in np.argsort(-ranking.mean, kind="stable")
     ]
 
 
-def correlated_features(attribution: Attribution) -> list[dict[str, Any]]:
+def correlated_features(attribution: Attribution, independent_rows: int) -> list[dict[str, Any]]:
     """Each set of strongly correlated features, with the importance of their summed attributions."""
     return [
         {
             "features": [attribution.feature_names[j] for j in group],
             "importance": np.abs(attribution.values[:, group].sum(axis=1)).mean(),
         }
-        for group in correlated_groups(attribution.data)
+        for group in correlated_groups(attribution.data, independent_rows)
     ]
 
 

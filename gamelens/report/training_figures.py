@@ -15,7 +15,7 @@ OUTCOME_STYLES = (("coordinated", BLUE, "o"), ("subsidised", GREEN, "^"), ("unco
 @rendered
 def curves(table: pd.DataFrame, step: str, series: str, measures: Sequence[str], title: str, caption: str) -> Figure:
     """A panel for each measure, a line for each series. Where steps repeat, a band spans the repeats."""
-    across = min(len(measures), 2 if len(measures) <= 4 else 3)
+    across = min(len(measures), 2 if len(measures) == 4 else 3)
     down = -(-len(measures) // across)
     figure = new_figure(max(1.4 + 2.8 * across, 6.4), max(0.7 + 2.0 * down, 3.2), title, caption)
     grid = figure.subplots(down, across, squeeze=False).ravel()
@@ -35,6 +35,11 @@ def curves(table: pd.DataFrame, step: str, series: str, measures: Sequence[str],
             ),
             xlabel=step.capitalize(),
         )
+        if measure == "ctr_bias" and table[measure].max() > 10:  # an untrained model is out by powers of ten
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:.0e}")
+        if measure == "best_response_ratio" and table[measure].min() < 0:
+            axes.set_ylim(0, 1.1)
         axes.locator_params(axis="x", integer=True, nbins=5)
     for axes in grid[len(measures) :]:
         axes.set_visible(False)

@@ -19,7 +19,7 @@ from gamelens.types import Arrays
 
 FORMAT_VERSION = 1
 MANIFEST, SUMMARY, LOCK = "run.json", "summary.json", ".lock"
-DERIVED = ("surrogate", "explain", "exploit")  # subfolders whose results are about this folder's agents
+DERIVED = ("surrogate", "explain")  # subfolders whose results are about this folder's agents
 PACKAGES = ("gamelens", "numpy", "scipy", "numba", "cma", "torch", "xgboost", "shap")
 
 
@@ -89,12 +89,15 @@ class Output(RunFolder):
         self.path = path
         settings = json.loads(to_json(settings))
         earlier = RunFolder(path) if (path / MANIFEST).exists() else None
+        if earlier and earlier.kind != kind:
+            raise InputError(f"{path} holds results of `gamelens {earlier.kind}`. Choose another --out.")
         self._replaced = earlier if overwrite else None
         if earlier and not overwrite:
-            _require_same(earlier, kind, settings)
+            _require_same(earlier, settings)
             self.manifest = earlier.manifest
             for name in self.manifest["files"] if self.finished else ():
-                self.read(name)
+                if not name.endswith((".png", ".pdf")):  # figures are the user's to edit or delete
+                    self.read(name)
             return
         self.manifest = {
             "format_version": FORMAT_VERSION,
@@ -113,6 +116,17 @@ class Output(RunFolder):
             if name not in ours and (self.path / name).exists():
                 raise InputError(
                     f"{self.path / name} exists and gamelens did not write it. Move it, or choose another --out."
+                )
+
+    def protect(self, *inputs: Path | str | None) -> None:
+        """Refuse to replace the very files that this command reads."""
+        doomed = (
+            {(self.path / name).resolve() for name in self._replaced.manifest["files"]} if self._replaced else set()
+        )
+        for file in inputs:
+            if file and Path(file).resolve() in doomed:
+                raise InputError(
+                    f"--overwrite would replace the input {file}. Copy it elsewhere, or choose another --out."
                 )
 
     def write(self, name: str, content: bytes) -> None:
@@ -256,13 +270,8 @@ def _listed(manifest: dict[str, Any]) -> list[str]:
     return [*manifest["files"], *manifest.get("scratch", ())]
 
 
-def _require_same(earlier: RunFolder, kind: str, settings: dict[str, Any]) -> None:
-    changes = (
-        [f"it holds results of `gamelens {earlier.kind}`"]
-        if earlier.kind != kind
-        else _changes(earlier.settings, settings)
-    )
-    if changes:
+def _require_same(earlier: RunFolder, settings: dict[str, Any]) -> None:
+    if changes := _changes(earlier.settings, settings):
         raise InputError(
             f"{earlier.path} was used with different settings ({'; '.join(changes[:4])}). "
             "Choose another --out, or pass --overwrite to replace it."
@@ -285,7 +294,7 @@ def _changes(old: Any, new: Any, key: str = "") -> list[str]:
 
 def _erase(folder: RunFolder) -> None:
     """Remove what gamelens wrote. The manifest goes last, so that an interrupted erasure can be repeated."""
-    inner = [RunFolder(path) for path in folder.derived()]
+    inner = [own for own in map(RunFolder, folder.derived()) if "agents" in own.settings.get("digests", ())]
     for path in (own.path for own in inner):
         with _locked(path):  # refuse while one is being written
             pass

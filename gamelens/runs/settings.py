@@ -18,7 +18,7 @@ class EvolveSettings(Settings):
     subsidy: Share = 0.10
     noise: Share = 0.0
     rounds: int = Field(50, ge=1, le=10_000)
-    objective: str | None = None
+    objective: str | None = Field(None, min_length=1)
     hidden: tuple[Annotated[int, Field(ge=1, le=1024)], ...] = (8,)
     generations: int = Field(500, ge=1, le=100_000)
     population: int = Field(96, ge=4, le=4096)
@@ -61,3 +61,18 @@ class ExplainSettings(ExplanationSettings):
     summarise: Literal["kmeans", "sample"] | None = None
     weights: str | None = None  # a column of the background
     groups: dict[str, tuple[str, ...]] | None = None
+
+
+class TournamentSettings(Settings):
+    seed: SeedNumber = 0
+    entrants: tuple[str, ...] | None = None  # scripted players; a user's agents come only from the command
+    players: int | None = Field(None, ge=2, le=100)  # these three default to what the runs were trained on
+    subsidy: Share | None = None
+    rounds: int | None = Field(None, ge=1, le=10_000)
+    noise: Share = 0.0
+    matches: int | None = Field(None, ge=2, le=1_000_000)  # of each line-up
+    max_lineups: int = Field(20_000, ge=100, le=1_000_000)
+    population: int = Field(50, ge=2, le=10_000)  # of the Moran process
+    selection: float = Field(10.0, ge=0, le=1e6)
+    simplex: tuple[str, str, str] | None = None
+    exploit: bool = False

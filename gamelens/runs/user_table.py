@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,10 @@ from gamelens.errors import InputError
 from gamelens.runs.tables import unescape
 
 MAX_BYTES = 500_000_000
+SEPARATORS = ",|\t;"
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 INDEX_NAMES = re.compile(r"|unnamed: ?\d+")
-COUNTER_NAMES = {"index", "id", "#", "row", "no", "no."}
+COUNTER_NAMES = {"index", "id", "#", "no."}
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 POINT_NUMBER = re.compile(rf"[+-]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|[iI]nf(?:inity)?)")
 COMMA_NUMBER = re.compile(rf"[+-]?\d*,\d+{_EXPONENT}")
@@ -30,7 +32,7 @@ def read_table(file: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
     """Numbers become numbers and other columns stay text. Columns are renamed to `expected` ones in another case."""
     text = _read_text(file)
     separator, header_line = _find_header(text, file, expected)
-    reader = csv.reader(io.StringIO(text), delimiter=separator)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=separator != "\t")
     try:
         records = [
             (reader.line_num, record)
@@ -38,14 +40,14 @@ def read_table(file: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
             if reader.line_num >= header_line and any(map(str.strip, record))
         ]
     except csv.Error as error:
-        raise InputError(f"{file}, line {reader.line_num}: {error}") from None
+        raise InputError(f"{file}, line {reader.line_num}: {error}. Look for a stray quotation mark.") from None
     (_, header), *records = records
     if not records:
         raise InputError(f"{file} has a header but no rows.")
     width = _width(header)
     for line, record in records:
         if len(record) < width or (len(record) > width and _width(record) > width):
-            raise InputError(f"{file}, line {line} has {len(record)} cells, but the header has {width}.")
+            raise InputError(f"{file}, line {line} has {len(record)} cells, but the header names {width}.")
         if record[:width] == header[:width]:
             raise InputError(f"{file}, line {line} repeats the header. Remove it.")
 
@@ -81,7 +83,7 @@ def _read_text(file: Path) -> str:
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
-        raise InputError(f"{file} is not UTF-8 text. Save it as CSV UTF-8.")
+        raise InputError(f"{file} is not plain UTF-8 text. Save it as CSV UTF-8.")
     return text
 
 
@@ -94,46 +96,60 @@ def _width(record: Sequence[str]) -> int:
     return max((j + 1 for j, cell in enumerate(record) if cell.strip()), default=0)
 
 
+class _Layout(NamedTuple):
+    """One reading of a file's first lines. Of two, the greater is the likelier."""
+
+    has_expected_names: bool
+    has_named_columns: bool
+    lines_alike: int
+    preference: int
+    separator: str
+    line: int
+    header: list[str]
+
+
 def _find_header(text: str, file: Path, expected: Sequence[str]) -> tuple[str, int]:
     """The separator, and the header's line: the first that is as wide as the table, below any title."""
-    candidates = []
-    for preference, separator in enumerate(",|\t;"):
-        reader = csv.reader(io.StringIO(text[:1_000_000]), delimiter=separator)
-        try:
-            head = [(reader.line_num, record) for record in islice(reader, 200) if _width(record)]
-        except csv.Error:
-            continue
-        if not head:
-            raise InputError(f"{file} is empty.")
-        length = Counter(len(record) for _, record in head[::-1]).most_common(1)[0][0]
-        alike = [(line, record) for line, record in head if len(record) == length]
-        width = max(_width(record) for _, record in alike)
-        line, header = next((line, record) for line, record in alike if _width(record) == width)
-        named = [(line, record) for line, record in head if {_key(n) for n in expected} <= {_key(c) for c in record}]
-        if expected and named:
-            line, header = named[0]
-        is_header = not all(_is_number(cell.strip()) or not cell.strip() for cell in header)
-        candidates.append(
-            (
-                bool(expected and named),
-                is_header and length > 1,
-                len(alike),
-                preference,
-                separator,
-                line,
-                is_header,
-                length,
-            )
-        )
-    if not candidates:
+    if not text.strip():
+        raise InputError(f"{file} is empty.")
+    layouts = [layout for separator in SEPARATORS if (layout := _layout(text, separator, expected))]
+    if not layouts:
         raise InputError(f"{file} is not a CSV file.")
-    best = max(candidates)
-    *_, separator, line, is_header, length = best
-    if not is_header or (
-        length == 1 and not best[0] and any(c[-1] > 1 and not c[-2] and c[-3] == line for c in candidates)
+    best = max(layouts)
+    if not best.has_named_columns:  # perhaps the header 0,1,2 of a bare data frame
+        best = next(
+            (layout for layout in layouts if layout.header[-2:] == [str(len(layout.header) - k) for k in (2, 1)]), best
+        )
+    # Read as one column, any line of numbers looks like a name.
+    readings = [best] if len(best.header) > 1 else [layout for layout in layouts if layout.line == best.line]
+    numbers = [cell for layout in readings for cell in layout.header if _is_number(cell.strip())]
+    if (
+        numbers
+        and not best.has_expected_names
+        and [cell for cell in best.header if cell] != [str(j) for j in range(len(numbers))]
     ):
-        raise InputError(f"{file} needs a header row that names each column, but line {line} holds numbers.")
-    return separator, line
+        raise InputError(
+            f"{file} needs a header that names every column, but line {best.line} holds the number {numbers[0]!r}."
+        )
+    return best.separator, best.line
+
+
+def _layout(text: str, separator: str, expected: Sequence[str]) -> _Layout | None:
+    reader = csv.reader(io.StringIO(text[:1_000_000]), delimiter=separator)
+    try:
+        head = [(reader.line_num, record) for record in islice(reader, 200) if _width(record)]
+    except csv.Error:
+        return None
+    if not head:
+        return None
+    length, width = (
+        Counter(measure(record) for _, record in head[::-1]).most_common(1)[0][0] for measure in (len, _width)
+    )
+    alike = [(line, record) for line, record in head if len(record) == length or _width(record) == width]
+    named = [(line, record) for line, record in head if expected and set(map(_key, expected)) <= set(map(_key, record))]
+    line, header = (named or [(line, record) for line, record in alike if _width(record) >= width])[0]
+    several = _width(header) > 1 and not all(_is_number(cell.strip()) or not cell.strip() for cell in header)
+    return _Layout(bool(named), several, len(alike), SEPARATORS.index(separator), separator, line, header)
 
 
 def _is_number(cell: str) -> bool:
@@ -172,7 +188,7 @@ def _is_index(name: str, column: list[str], position: int) -> bool:
     """An unnamed or counting first column, as data frames and spreadsheets add, or an unnamed empty one."""
     if INDEX_NAMES.fullmatch(name.casefold()):
         return position == 0 or bool(name) or not any(column)
-    counts = all(cell.isdecimal() for cell in column) and len(set(column)) == len(column)
+    counts = any(column == [str(first + k) for k in range(len(column))] for first in (0, 1))
     return position == 0 and name.casefold() in COUNTER_NAMES and counts
 
 
@@ -182,6 +198,11 @@ def _parse_column(column: list[str], comma: bool, where: str, lines: list[int]) 
         flags = pd.Series([{"true": 1.0, "false": 0.0}.get(cell.casefold(), np.nan) for cell in column])
         return flags if flags.hasnans else flags.astype(bool)
     numbers = {}
+    codes = all(cell.isdecimal() for cell in distinct) and any(
+        len(cell) > 15 or (cell[0] == "0" and cell != "0") for cell in distinct
+    )
+    if codes:  # such as 01234, which as a number would lose digits
+        return pd.Series([cell or np.nan for cell in column])
     for cell in distinct:
         plain = cell.replace("\N{MINUS SIGN}", "-")
         plain = plain.translate({ord(","): ".", ord("."): ","}) if comma else plain

@@ -1,7 +1,7 @@
 """Trees fitted to a log of decisions. With no agent to ask, only held-out rows can check them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,9 @@ def describe_log(
     split = np.digitize(units, [np.clip(train_end, 1, test_start - 1), test_start])
     train, validation, test = (np.flatnonzero(split == k) for k in range(3))
 
+    # XGBoost works in single precision, in which a large offset, as of a time stamp, would swallow the variation.
+    level, raw = np.median(targets), rows
+    rows, targets = rows - np.ma.median(np.ma.masked_invalid(rows), axis=0).filled(0), targets - level
     booster = fit_trees(
         recipe.trees, rows[train], targets[train], seed, validation=(rows[validation], targets[validation])
     )
@@ -48,4 +51,6 @@ def describe_log(
     explained = np.sort(rng.permutation(test)[: recipe.explained_rows])
     background = rng.permutation(train)[: recipe.background_rows]
     attribution = tree_shap(booster, rows[explained], rows[background], feature_names, recipe.path_dependent)
+    shifted = {name: getattr(attribution, name) + level for name in ("base_values", "predictions")}
+    attribution = replace(attribution, data=raw[explained], **shifted)
     return LogDescription(explained, background, len(test), attribution, r_squared(booster, rows[test], targets[test]))

@@ -15,7 +15,7 @@ from gamelens.runs.settings import ExplainSettings
 from gamelens.types import Array, Progress, no_progress
 from gamelens.workflows.explanation_files import TABLES, Explanation, write_explanation
 from gamelens.workflows.instance import parse_instance
-from gamelens.workflows.loading import TrainedRun
+from gamelens.workflows.loading import TrainedRun, open_agents
 from gamelens.workflows.own_model import load_own_model, main_output, output_label
 from gamelens.workflows.result import Result
 from gamelens.workflows.settling import settling_files, settling_table
@@ -52,7 +52,7 @@ def explain(
     settings = ExplainSettings.load(config, **flags)
     if settings.weights or (rows and settings.instance):
         raise InputError("--weights is for --model." if settings.weights else "Give --rows or --instance, not both.")
-    trained = TrainedRun(folder)
+    trained = open_agents(folder, game)
     root = Path(out) if out else trained.path / "explain" / subfolder(settings, CHOICES, rows)
     digests = {"agents": trained.digest(settings.run, settings.checkpoint)}
     identity = settings.model_dump() | {"digests": digests | file_digests(rows=rows, background=settings.background)}
@@ -76,6 +76,7 @@ def _explain_agent(
     progress: Progress,
 ) -> Result:
     target.reserve(*TABLES)
+    target.protect(file, settings.background)
     names = list(subject.agent.feature_names)
     whole = None if settings.summarise else settings.background_rows
     explained, background, source = subject.rows_and_background(settings.explained_rows, whole, settings.seed)
@@ -93,9 +94,12 @@ def _explain_agent(
     model = Outputs(subject.agent, outputs)
     found = _attribute(model, subject.name, rows, background_table, None, about, settings, progress, outputs[0])
     found.outcomes, found.matches, found.notes = outcomes, matches, list(subject.notes)
+    found.warning = subject.beyond_the_game(rows)
+    if found.output in (action.name for action in subject.game.actions if action.integer):
+        found.warning += f" The {found.output} is explained as a number, which means little if it only names a choice."
     found.constant_below = subject.constant_below(found.output)
     extra = {}
-    if settings.checkpoint is None and len(rows) > 1:
+    if run.checkpoints and settings.checkpoint is None and len(rows) > 1:
         options = {"weights": found.weights, "groups": settings.groups, "seed": settings.seed}
         extra = settling_files(settling_table(run, subject.index, settings.run, found, options), found, figures)
     return write_explanation(target, found, settings.seed, figures, extra)
@@ -122,14 +126,18 @@ def explain_model(
     with claim(
         out or DEFAULT_OUT / subfolder(settings, CHOICES, named_files=False), "explain", own.identity, overwrite
     ) as target:
+        if target.finished and settings.stochastic:
+            raise InputError(
+                f"{target.path} is finished, and a noisy model cannot be told from a changed one. "
+                "Choose another --out, or pass --overwrite."
+            )
         if target.finished:
             return Result.of(target, reused=True)
         target.reserve(*TABLES)
+        target.protect(rows, settings.background)
         table, background, notes = own.rows, own.background, []
         rng, source = np.random.default_rng(settings.seed), f"from {Path(rows or '').name}"
-        if settings.instance:
-            table, background = parse_instance(settings.instance, table), table if background is None else background
-        elif background is None:
+        if background is None:
             if len(table) < 2:
                 raise InputError("One row cannot be split into rows and a background. Give --background.")
             aside = rng.permutation(len(table)) < min(round(BACKGROUND_SHARE * len(table)), len(table) - 1)
@@ -146,6 +154,9 @@ def explain_model(
         about += f", weighted by {settings.weights}" if settings.weights else ""
         found = _attribute(own.model, own.name, table, background, own.weights, about, settings, progress)
         found.notes, found.facts["rows_were_split"] = notes, bool(notes)
+        text = [name for name in table if table[name].dtype.kind not in "fiub"] if settings.instance else []
+        if unseen := [name for name in text if not table[name].isin(background[name]).all()]:
+            found.warning = f"The background never has this value of {unseen[0]}: check its spelling."
         found.source_rows = None if settings.instance else table.index.to_numpy()
         return write_explanation(target, found, settings.seed, figures, {})
 

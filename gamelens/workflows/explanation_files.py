@@ -8,7 +8,6 @@ import pandas as pd
 
 from gamelens.errors import InputError
 from gamelens.explain import Attribution, Importance, importance
-from gamelens.explain.importance import NOTE as INTERVAL_NOTE
 from gamelens.report import findings
 from gamelens.runs.folder import Output
 from gamelens.runs.tables import to_csv
@@ -19,6 +18,7 @@ from gamelens.workflows.subjects import file_name
 TABLES = ("attributions.csv", "stderr.csv", "rows.csv", "labels.csv", "background.csv")
 RESERVED_NAMES = ("base_value", "prediction")
 MOST_OUTPUTS_DRAWN = 4
+MOST_NOISE = 0.3
 
 
 @dataclass
@@ -53,16 +53,20 @@ class Explanation:
         return self.spread <= self.constant_below + rounding and len(self.rows) > 1
 
     @property
+    def noise(self) -> float:
+        """The norm of the standard errors over that of the values."""
+        return float(np.linalg.norm(self.attribution.stderr) / (np.linalg.norm(self.attribution.values) or 1))
+
+    @property
     def caption(self) -> str:
-        values, errors = self.attribution.values, self.attribution.stderr
         method = self.attribution.method
         if self.trust:
             how = self.trust
         elif method == "partition":
             how = "Owen values from Partition, without standard errors."
-        elif errors.any():
-            share = np.linalg.norm(errors) / (np.linalg.norm(values) or 1)
-            how = f"Shapley values by the {method} method, with standard errors {share:.1%} of their size."
+        elif self.noise:
+            percent = float(f"{100 * self.noise:.2g}")
+            how = f"Shapley values by the {method} method, with standard errors {percent:g}% of their size."
         else:
             how = (
                 "Exact Shapley values."
@@ -86,6 +90,9 @@ def attribution_table(attribution: Attribution) -> bytes:
 
 def write_explanation(folder: Output, found: Explanation, seed: int, figures: bool, extra: dict[str, bytes]) -> Result:
     attribution, count = found.attribution, len(found.rows)
+    if found.noise > MOST_NOISE:
+        found.warning += " These values are largely sampling noise, which also inflates importance: raise the budget."
+    found.warning = found.warning.strip()
     everything = {found.output: attribution} | found.other_outputs
     rankings = {name: importance(own.values, found.matches, seed) for name, own in everything.items()}
     labels = {
@@ -113,8 +120,11 @@ def write_explanation(folder: Output, found: Explanation, seed: int, figures: bo
     folder.write_all(files)
 
     ranked = outputs.pop(found.output)["importance"]
-    correlated = [] if found.constant else findings.correlated_features(attribution)
-    unit = "rows" if found.matches is None else "matches"
+    units = len(np.unique(labels["match"]))
+    correlated = [] if found.constant else findings.correlated_features(attribution, units)
+    whole = ", keeping those of one match or source together" * (units < count)
+    intervals = f"Importance intervals (95%) resample the explained rows{whole}. "
+"They leave out variation between training seeds."
     summary = {
         "subject": found.subject,
         "output": found.output,
@@ -135,7 +145,7 @@ def write_explanation(folder: Output, found: Explanation, seed: int, figures: bo
             found.caption,
             *attribution.notes,
         ],
-        "notes": found.notes + [INTERVAL_NOTE.format(unit=unit)] * (count > 1 and not found.constant),
+        "notes": found.notes + [intervals] * (count > 1 and not found.constant),
     }
     folder.finish(summary)
     return Result.of(folder)

@@ -1,17 +1,18 @@
 """Games and trained agents, from a run folder."""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
 from gamelens.agents import Agent, NeuralPlayer
 from gamelens.agents.bidding import Bidder
 from gamelens.errors import InputError
-from gamelens.games import DivideTheDollar, Game
-from gamelens.games.lineup import feature_columns
+from gamelens.games import DivideTheDollar, Game, check_agent, check_game
+from gamelens.games.lineup import as_agent, feature_columns
 from gamelens.runs.auction_settings import TrainSettings
 from gamelens.runs.folder import RunFolder, digest
 from gamelens.runs.settings import EvolveSettings
-from gamelens.runs.user_code import load_reference
+from gamelens.runs.user_code import load_reference, reference_digest, split_reference
 from gamelens.workflows.auction_setup import auction_game
 
 DOLLAR_SETTINGS = {"players", "memory", "subsidy", "noise", "rounds"}
@@ -46,7 +47,18 @@ def user_game(game: str | Game) -> Game:
         raise InputError(f"{game} cannot be made without arguments: {error}") from error
     if not isinstance(found, Game):
         raise InputError(f"{game} must be a gamelens.games.Game, not {type(found).__name__}.")
+    check_game(found)
     return found
+
+
+def user_agent(reference: str, game: Game) -> Agent:
+    """FILE.py:NAME of an agent, of a class that takes the game or nothing, or of a function of the visible features."""
+    found = load_reference(reference)
+    if isinstance(found, type):
+        found = found(game) if inspect.signature(found).parameters else found()
+    agent = as_agent(game, found)
+    check_agent(agent, game)
+    return agent
 
 
 def trained_for(game: str, objective: str) -> list[str]:
@@ -66,6 +78,9 @@ class TrainedRun:
         self.path, self.summary = self.folder.path, self.folder.summary
         self.names: list[str] = self.summary["agents"]
         self.checkpoints: list[int] = self.summary["checkpoints"]
+        self.notes = (
+            trained_for(self.summary["game"], self.summary["objective"]) if self.folder.kind == "evolve" else []
+        )
         self.runs: int = self.summary.get("runs", 1)
         self.settings = {name: value for name, value in self.folder.settings.items() if name != "digests"}
 
@@ -110,3 +125,36 @@ class TrainedRun:
             )
         feature_columns(game, self.agent(0).feature_names)
         return game
+
+
+class OwnAgent(TrainedRun):
+    """A user's agent in the place of a run: it fills every seat of the user's game, or of Divide the Dollar."""
+
+    def __init__(self, reference: str, game: str | Game | None) -> None:
+        if game is None:
+            found = load_reference(reference)
+            if not (isinstance(found, Agent) or (isinstance(found, type) and issubclass(found, Agent))):
+                raise InputError(
+                    "--model needs --rows, a CSV file of the rows to explain, or a --game to meet them in."
+                )
+        self._game = DivideTheDollar() if game is None else user_game(game)
+        self._agent = user_agent(reference, self._game)
+        files = [reference_digest(one) for one in (reference, game) if isinstance(one, str)]
+        self.path, self.names = Path("runs"), [split_reference(reference)[1]]
+        self.checkpoints, self.runs, self.notes = [], 1, []
+        self._digest = digest(repr([self.names, type(self._game).__name__, files]).encode())
+
+    def agents(self, run: int = 0, checkpoint: int | None = None) -> list[Agent]:
+        self.file(0, run, checkpoint)
+        return [self._agent] * self._game.players
+
+    def digest(self, run: int = 0, checkpoint: int | None = None) -> str:
+        return self._digest
+
+    def game(self, given: str | Game | None = None) -> Game:
+        return self._game
+
+
+def open_agents(source: Path | str, game: str | Game | None) -> TrainedRun:
+    """A run folder, or a user's agent as FILE.py:NAME."""
+    return OwnAgent(source, game) if isinstance(source, str) and ".py:" in source else TrainedRun(source)

@@ -15,6 +15,7 @@ from gamelens.runs.user_code import load_reference, reference_digest, split_refe
 from gamelens.runs.user_table import read_table, require_columns
 from gamelens.types import Array
 from gamelens.workflows.explanation_files import check_feature_names
+from gamelens.workflows.instance import parse_instance
 from gamelens.workflows.subjects import file_digests
 
 
@@ -56,22 +57,32 @@ def load_own_model(reference: str, rows: Path | str | None, settings: Explanatio
             if order != names and Model(model, read_inputs(table, background)).reads_by_position:
                 raise InputError(
                     f"{first} and {file} order their columns differently, and the model reads columns by position. "
-                    f"Give the model's order with --features, such as --features '{','.join(names)}'."
+                    "Give the model's order with --features NAME,NAME,..."
                 )
 
+    if instance := getattr(settings, "instance", None):
+        table, background = parse_instance(instance, table), table if background is None else background
     digests = file_digests(rows=rows, background=settings.background) | {
         "the model's file": reference_digest(reference),
+        "the model's name": split_reference(reference)[1],
         # The file may load its weights from elsewhere.
-        "the model's outputs": None if getattr(settings, "stochastic", False) else _fingerprint(model, table),
+        "the model's outputs": None
+        if getattr(settings, "stochastic", False)
+        else _fingerprint(model, table, background),
     }
-    identity = settings.model_dump() | {"digests": digests | {"the model's name": split_reference(reference)[1]}}
-    return OwnModel(split_reference(reference)[1], model, table, background, weights, identity)
+    return OwnModel(
+        split_reference(reference)[1], model, table, background, weights, settings.model_dump() | {"digests": digests}
+    )
 
 
-def _fingerprint(model: Any, table: pd.DataFrame) -> list[float]:
-    inputs = read_inputs(table.head(1000), table.head(1))
-    outputs = Model(model, inputs).on(inputs.rows)
-    return [float(f"{statistic(outputs):.5g}") for statistic in (np.mean, np.std)]
+def _fingerprint(model: Any, table: pd.DataFrame, background: pd.DataFrame | None) -> list[float]:
+    """Random projections of the outputs, to fewer digits than rounding changes."""
+    inputs = read_inputs(table, table.head(1) if background is None else background)
+    outputs = Model(model, inputs).on(np.concatenate([inputs.rows, inputs.background])).ravel()
+    centred = outputs - outputs.mean()
+    return [
+        float(f"{x:.5g}") for x in (outputs.mean(), *np.random.default_rng(0).normal(size=(2, len(outputs))) @ centred)
+    ]
 
 
 def main_output(model: Any, names: tuple[str, ...], chosen: str | None) -> int:

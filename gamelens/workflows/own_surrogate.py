@@ -51,6 +51,7 @@ def surrogate_of_rows(
         if folder.finished:
             return Result.of(folder, reused=True)
         folder.reserve(*TABLES)
+        folder.protect(rows, settings.background)
         inputs = read_inputs(own.rows, own.rows if own.background is None else own.background)
         function = Model(own.model, inputs)
         function.on(inputs.rows)
@@ -76,7 +77,9 @@ def surrogate_of_rows(
             inputs.frame(fitted.background),
             describe_background(settings.background, len(fitted.background), f"perturbed from {Path(rows).name}"),
             matches=fitted.explained.matches,
-            notes=[f"The explained rows are perturbed copies of held-out rows of {Path(rows).name}."],
+            notes=[
+                f"The explained rows are perturbed copies of {len(set(fitted.explained.matches))} held-out rows of {Path(rows).name}."
+            ],
         )
         return write_surrogate(folder, found, fitted, policy, inputs.frame, settings, figures)
 
@@ -101,6 +104,7 @@ def _describe(file: Path, out: Path, settings: SurrogateSettings, overwrite: boo
         if folder.finished:
             return Result.of(folder, reused=True)
         folder.reserve(*TABLES)
+        folder.protect(file)
         inputs, (units, how) = read_inputs(log[names], log[names].head(1)), _units(log, settings)
         if np.isinf(inputs.rows).any():
             raise InputError(f"{file} holds an infinite value, which trees cannot be fitted to.")

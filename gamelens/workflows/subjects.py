@@ -10,14 +10,14 @@ import numpy as np
 
 from gamelens.agents import Agent, among_outsiders
 from gamelens.errors import InputError
-from gamelens.games import AdAuction, Game, play
+from gamelens.games import AdAuction, Feature, Game, play
 from gamelens.games.lineup import feature_columns
 from gamelens.runs.folder import digest
 from gamelens.runs.settings import ExplanationSettings
 from gamelens.runs.user_table import read_table, require_columns
 from gamelens.surrogate import Domain, Recipe, States
 from gamelens.types import Array
-from gamelens.workflows.loading import TrainedRun, trained_for
+from gamelens.workflows.loading import TrainedRun
 
 SOURCES = ("self-play", "outsiders")
 MOST_MATCHES, MOST_ROUNDS, MOST_CELLS = 512, 50, 20_000_000
@@ -88,9 +88,21 @@ class Subject:
             parts.append((experience.rows.astype(float), outcomes, match_of + place * matches))
         return States(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
 
+    @property
+    def features(self) -> list[Feature]:
+        return [self.game.features[j] for j in feature_columns(self.game, self.agent.feature_names)]
+
+    def beyond_the_game(self, rows: Any) -> str:
+        """A warning, if these rows hold what the game can never show."""
+        for feature in self.features:
+            if not rows[feature.name].between(feature.low, feature.high).all():
+                return f"In the game, {feature.name} lies in [{feature.low:g}, {feature.high:g}]: the agent never meets these rows."
+        return ""
+
     def domain(self, states: States) -> Domain:
-        features = [self.game.features[j] for j in feature_columns(self.game, self.agent.feature_names)]
-        low, high, discrete = (np.array([getattr(f, part) for f in features]) for part in ("low", "high", "discrete"))
+        low, high, discrete = (
+            np.array([getattr(f, part) for f in self.features]) for part in ("low", "high", "discrete")
+        )
         return Domain.around(states.rows, low, high, discrete)
 
     def chosen_background(self, choice: str | None, size: int | None, seed: int) -> Array | None:
@@ -156,16 +168,13 @@ def subjects_of(
             f"--background takes self-play, outsiders or a CSV file, and there is no {settings.background}."
         )
     rules, table = run.game(game), run.agents(settings.run, settings.checkpoint)
-    chosen = list(dict.fromkeys(agents)) if agents else range(len(table))
+    chosen = list(dict.fromkeys(agents)) if agents else range(len(run.names))
     for index in chosen:
         run.file(index)
     for index in chosen:
         name = run.names[index] + (f", run {settings.run}" * (settings.run > 0))
         name += "" if settings.checkpoint is None else f", checkpoint {settings.checkpoint}"
-        if isinstance(rules, AdAuction):
-            yield BidderSubject(name, rules, table, index, [])
-        else:
-            yield Subject(name, rules, table, index, trained_for(run.summary["game"], run.summary["objective"]))
+        yield (BidderSubject if isinstance(rules, AdAuction) else Subject)(name, rules, table, index, run.notes)
 
 
 def file_digests(**files: Any) -> dict[str, str]:

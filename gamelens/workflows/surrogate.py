@@ -16,7 +16,7 @@ from gamelens.runs.tables import to_csv
 from gamelens.surrogate import Recipe, Surrogate, fit_surrogate, require_faithful
 from gamelens.types import Array, Progress, no_progress
 from gamelens.workflows.explanation_files import TABLES, Explanation, attribution_table, write_explanation
-from gamelens.workflows.loading import TrainedRun
+from gamelens.workflows.loading import open_agents
 from gamelens.workflows.result import Result
 from gamelens.workflows.subjects import (
     Outputs,
@@ -48,7 +48,7 @@ def surrogate(
     settings = SurrogateSettings.load(config, **flags)
     if settings.target or settings.group or settings.time:
         raise InputError("--target, --group and --time are for a log given with --rows, not for a run.")
-    trained = TrainedRun(folder)
+    trained = open_agents(folder, game)
     root = Path(out) if out else trained.path / "surrogate" / subfolder(settings, CHOICES)
     digests = {"agents": trained.digest(settings.run, settings.checkpoint)} | file_digests(
         background=settings.background
@@ -74,6 +74,7 @@ def recipe_of(settings: SurrogateSettings) -> Recipe:
 
 def _explain(folder: Output, subject: Subject, settings: SurrogateSettings, figures: bool) -> Result:
     folder.reserve(*TABLES)
+    folder.protect(settings.background)
     names, output = list(subject.agent.feature_names), settings.output or subject.agent.action
     policy = Outputs(subject.agent, [output])
     states = subject.states(np.random.default_rng(settings.seed))

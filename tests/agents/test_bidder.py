@@ -84,7 +84,7 @@ def test_learners_bid_their_value_under_second_price():
         "allocator": {"type": "OracleAllocator"},
         "bidder": {"type": "ValueLearningBidder", "kwargs": {"init_gamma": 0.7}},
     }
-    assert trained([agent], 4, 6000, allocation="SecondPrice")[2]["shading"][-1].min() > 0.9
+    assert trained([agent], 15, 3000, allocation="SecondPrice")[2]["shading"][-1].min() > 0.9
 
 
 def test_the_log_keeps_the_unclipped_draw_and_no_shading_exceeds_one():

@@ -100,3 +100,34 @@ def test_importance_intervals_count_matches_not_rows():
 def test_correlated_features_are_grouped():
     table = np.column_stack([TABLE, -TABLE[:, 1] + 0.1 * TABLE[:, 0], np.ones(80), np.ones(80)])
     assert correlated_groups(table) == [[1, 4]]
+
+
+def test_an_estimators_method_is_never_given_columns_in_the_wrong_order():
+    frame = pd.DataFrame(TABLE[:, :2], columns=["a", "b"])
+    model, swapped = LinearRegression().fit(frame, frame @ [1, 10]), frame[["b", "a"]]
+    np.testing.assert_allclose(
+        shapley_values(model.predict, swapped, frame).values, (swapped - swapped.mean()) * [10, 1]
+    )
+    with pytest.raises(ValueError, match="feature names"):
+        shapley_values(lambda rows: model.predict(rows), swapped, frame)
+
+
+def test_occasional_exploration_is_caught_on_a_tiny_table():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        with pytest.raises(ValueError, match="stochastic=True"):
+            shapley_values(lambda rows: rows[:, 0] + (rng.random(len(rows)) < 0.02), TABLE[:1], TABLE[:10])
+
+
+def test_a_function_of_tensors_with_two_heads():
+    torch = pytest.importorskip("torch")
+    result = shapley_values(lambda x: (torch.sum(x, 1), torch.neg(x[:, :1])), torch.ones(1, 2), torch.zeros(3, 2))
+    assert result.values.tolist() == [[[1, -1], [1, 0]]]
+
+
+def test_flags_beside_numbers_and_nullable_columns():
+    rows, background = pd.DataFrame({"a": [True], "b": [2]}), pd.DataFrame({"a": [0, 1], "b": [1, 1]})
+    for convert in (lambda frame: frame, pd.DataFrame.convert_dtypes):
+        assert shapley_values(lambda x: x[:, 0] + x[:, 1], convert(rows), convert(background)).values.tolist() == [
+            [0.5, 1]
+        ]

@@ -15,8 +15,8 @@ def fill(path, settings, overwrite=False, name="agents/a.txt"):
 
 def test_overwrite_replaces_ours_and_its_explanations_but_not_the_users_files(tmp_path):
     fill(tmp_path, {"seed": 0})
-    fill(tmp_path / "explain/agent_0", {})
-    fill(tmp_path / "surrogate/plain/agent_0", {})
+    fill(tmp_path / "explain/agent_0", {"digests": {"agents": "0"}})
+    fill(tmp_path / "surrogate/plain/agent_0", {"digests": {"agents": "0"}})
     for name in ("notes.txt", "agents/mine.txt", "explain/agent_0/mine.txt"):
         (tmp_path / name).write_text("theirs")
     fill(tmp_path, {"seed": 1}, overwrite=True, name="b.txt")

@@ -35,6 +35,19 @@ def test_expected_names_match_in_any_case(tmp_path):
     assert list(read(tmp_path, "PRICE,Other\n1,2\n", ["price"])) == ["price", "Other"]
 
 
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("id,zip\n3,01234\n1,20000\n", {"id": [3, 1], "zip": ["01234", "20000"]}),
+        ("id,a\n1,5\n2,6\n", {"a": [5, 6]}),
+        ("a,b\n1,2,\n3,4,\n", {"a": [1, 3], "b": [2, 4]}),
+        ("0,1\n0.5,2\n", {"0": [0.5], "1": [2]}),
+    ],
+)
+def test_features_are_told_from_counters_and_codes_from_numbers(tmp_path, text, columns):
+    assert read(tmp_path, text).to_dict("list") == columns
+
+
 def test_one_column_with_decimal_commas(tmp_path):
     assert read(tmp_path, "price\n1,5\n2,25\n")["price"].tolist() == [1.5, 2.25]
 
@@ -50,6 +63,9 @@ def test_one_column_with_decimal_commas(tmp_path):
         ("1.5,2\n3,4\n", "header"),
         ("a,a\n1,2\n", "two columns named 'a'"),
         ("a,b\n1,2\n1,2\n3\n", "line 4 has 1 cells"),
+        ("a,b,\n1,2,\n3,4,check\n5,6,\n", "line 3 has 3 cells"),
+        ("a,b\nr1,1,2\nr2,3,4\n", "header"),
+        ('x,k\n1,"u\n2,v\n', "quotation mark"),
         ("a,b\n", "no rows"),
         ("\n", "empty"),
         ("a,b\n1,2\n".encode("utf-16"), "UTF-8"),

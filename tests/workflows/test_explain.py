@@ -132,3 +132,12 @@ def test_a_log_is_described_and_held_out_by_time_or_group(gamelens, own):
     grouped = surrogate_of_rows("log.csv", out="b", target="bid", group="user", features=["trait"], figures=False)
     assert grouped.summary["r2"] < 0.3
     assert "poorly" in grouped.summary["findings"][0]
+
+
+def test_overwrite_spares_trained_agents_and_the_commands_own_input(gamelens, own, gdd):
+    assert "gamelens evolve" in gamelens(
+        "explain", "--model", "m.py:by_name", *FILES, "--out", gdd, "--overwrite", fails=True
+    )
+    explain_model("m.py:by_name", "background.csv", "a", figures=False)
+    with pytest.raises(ValueError, match="would replace the input"):
+        explain_model("m.py:by_name", "a/rows.csv", "a", overwrite=True)

@@ -78,8 +78,10 @@ class Bidder(Agent):
 
     def _shading_table(self) -> Array:
         if self._table is None:
-            rates, values = np.meshgrid(np.arange(fast_path.TABLE_STEPS + 2) / fast_path.TABLE_STEPS, self.values)
-            self._table = np.clip(self.shading.distribution(rates.ravel(), values.ravel())[0], 0, 1)
+            rates, values = np.meshgrid(1 / (1 + fast_path.TABLE_ODDS), self.values)
+            self._table = np.clip(self.shading.distribution(rates.ravel(), values.ravel())[0], 0, 1).reshape(
+                rates.shape
+            )
         return self._table
 
     def to_arrays(self, with_memory: bool = False) -> Arrays:

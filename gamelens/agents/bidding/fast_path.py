@@ -7,10 +7,13 @@ of two tables. The shading is read from a table that the bidder's own policy fil
 import numba
 import numpy as np
 
+from gamelens.agents.bidding.shading import ODDS_OCTAVES
 from gamelens.types import Array
 
 OUTPUTS = ("bid", "item", "ctr", "value", "estimated_value", "shading")
-TABLE_STEPS = 4096
+STEP_BITS = 7  # the table has 2**7 steps in each octave of the odds, so a float's leading bits are its index
+_SHIFT, _FIRST = np.uint64(52 - STEP_BITS), np.uint64(1023 - ODDS_OCTAVES << STEP_BITS)
+TABLE_ODDS = (_FIRST + np.arange((2 * ODDS_OCTAVES << STEP_BITS) + 2, dtype=np.uint64) << _SHIFT).view(np.float64)
 LARGEST_PART = 350  # of a logit; the product of two exponentials then stays within float64
 
 
@@ -20,7 +23,7 @@ def mean_outputs(from_rows: Array, from_background: Array, weights: Array, value
     masks, rows, items = from_rows.shape
     means = np.empty((rows, masks, len(OUTPUTS)))
     lowest, chosen = np.empty(len(weights)), np.empty(len(weights), np.uint64)
-    table = shadings.ravel()
+    table, steps = shadings.ravel(), np.uint64(shadings.shape[1])
     for mask in range(masks):
         for row in range(rows):
             lowest[:] = 1e308
@@ -35,9 +38,11 @@ def mean_outputs(from_rows: Array, from_background: Array, weights: Array, value
             for other in range(len(weights)):
                 best, weight, estimate = chosen[other], weights[other], 1 / lowest[other]
                 ctr = estimate / values[best]
-                step = np.uint64(ctr * TABLE_STEPS)
-                at = best * np.uint64(TABLE_STEPS + 2) + step
-                shading = table[at] + (ctr * TABLE_STEPS - step) * (table[at + np.uint64(1)] - table[at])
+                odds = min(max(lowest[other] * values[best] - 1, 2.0**-ODDS_OCTAVES), 2.0**ODDS_OCTAVES)
+                bits = np.float64(odds).view(np.uint64)
+                at = best * steps + (bits >> _SHIFT) - _FIRST
+                within = np.int64(bits - (bits >> _SHIFT << _SHIFT)) * 2.0 ** (STEP_BITS - 52)
+                shading = table[at] + within * (table[at + np.uint64(1)] - table[at])
                 bid += weight * shading * estimate
                 number += weight * best
                 rate += weight * ctr

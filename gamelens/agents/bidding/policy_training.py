@@ -17,10 +17,10 @@ from gamelens.types import Array, Arrays
 
 STEPS = 10  # of L-BFGS
 # How far one update may pull the shading from the last policy, for each unit of slope in utility per estimated value.
-REACH = {"dm": 0.12, "dr": 0.08, "ips": 0.05}
-EARLY_BOOST = 6  # first updates reach further: they start from bids that lose money
+REACH = {"dm": 0.07, "dr": 0.08, "ips": 0.05}
+EARLY_BOOST = 2  # first updates reach further: they start from bids that lose money
 SIGMA_PULL = 15
-WEIGHT_PULL = 0.015  # keeps the network from fitting the noise in a few heavily weighted records
+WEIGHT_PULL = 0.005  # keeps the network from fitting the noise in a few heavily weighted records
 _POOLS = ThreadpoolController()  # SciPy's own BLAS among them
 
 

@@ -77,7 +77,8 @@ class Searched(Shading):
             ]
 
 
-SIZES = np.array([2, 16, 2])  # (click rate, value) -> (mean, sigma)
+SIZES = np.array([3, 16, 2])  # (click rate, its logit, value) -> (mean, sigma)
+ODDS_OCTAVES = 28  # no rule tells apart odds beyond this power of two
 HIGHEST_MEAN = 1.1  # past 1, so that a sigmoid can reach a truthful bid
 
 
@@ -97,7 +98,7 @@ class Policy(Shading):
         bounds = np.array([[0, max(HIGHEST_MEAN, HIGHEST_MEAN * gamma)], [0.7 * sigma, 3 * sigma]])
         shares = np.maximum(([gamma, sigma] - bounds[:, 0]) / np.ptp(bounds, axis=1), 1e-3)
         last = np.column_stack([np.zeros((2, SIZES[1])), np.log(shares / (1 - shares))])
-        return cls(np.append(rng.normal(0, 0.7, 3 * SIZES[1]), last), bounds, estimator, loss)
+        return cls(np.append(rng.normal(0, 0.7, 4 * SIZES[1]), last), bounds, estimator, loss)
 
     def distribution(self, ctr: Array, value: Array) -> tuple[Array, Array]:
         inputs = _inputs(ctr, value)
@@ -117,8 +118,9 @@ class Policy(Shading):
 
 
 def _inputs(ctr: Array, value: Array) -> Array:
-    """The best shading turns sharply with the value, so the network sees that in fine detail."""
-    return np.array([3 * (ctr - 0.5), 12 * (value - 1.15)])
+    """The best shading turns sharply with the value. The logit tells apart rates near 1, where rivals differ most."""
+    odds = np.clip(ctr / np.maximum(1 - ctr, 1e-100), 2.0**-ODDS_OCTAVES, 2.0**ODDS_OCTAVES)
+    return np.array([3 * (ctr - 0.5), 0.4 * (np.log(odds) - 7), 12 * (value - 1.15)])
 
 
 RULES: dict[str, type[Shading]] = {rule.__name__: rule for rule in (Truthful, Empirical, Searched, Policy)}

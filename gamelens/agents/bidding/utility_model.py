@@ -38,8 +38,7 @@ class UtilityModel:
     def fit(cls, log: Arrays) -> Self:
         estimates, shadings, won = log["ctr"] * log["value"], log["shading"], log["won"].astype(bool)
         top = max(estimates.max(), 1e-9)
-        # Half way between even and quantile spacing: detail where the data are, and no long gaps.
-        knots = (np.quantile(estimates, np.linspace(0, 1, KNOTS)) + np.linspace(0, top, KNOTS)) / 2
+        knots = np.quantile(estimates, np.linspace(0, 1, KNOTS)) + np.linspace(0, 1e-12 * top, KNOTS)  # no two alike
         hats = np.maximum(1 - np.abs(np.interp(estimates, knots, np.arange(KNOTS))[:, None] - np.arange(KNOTS)), 0)
         steps = np.diff(np.eye(KNOTS), axis=0)
         smooth, small = steps.T @ steps, np.eye(KNOTS)

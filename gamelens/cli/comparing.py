@@ -1,0 +1,42 @@
+"""The commands that set agents or runs beside each other."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gamelens.cli.console import progress_display, show
+from gamelens.cli.options import Config, Game, Overwrite, Seed, option
+
+ENTRANT_HELP = (
+    "fair, greedy, modest, random, best-response, grudger, constant:BID, FILE.py:NAME or none; "
+    "repeat for more. Default: the first six."
+)
+
+
+def tournament(
+    runs: Annotated[
+        list[Path] | None, typer.Argument(metavar="[RUN...]", help="Runs whose agents enter.", show_default=False)
+    ] = None,
+    entrants: Annotated[list[str] | None, option(ENTRANT_HELP, "--entrant")] = None,
+    out: Annotated[Path, option("Folder to write. Default: runs/tournament.")] = Path("runs/tournament"),
+    seed: Seed = None,
+    matches: Annotated[int | None, option("For each line-up. Default: 100, or 5000 auctions.")] = None,
+    rounds: Annotated[int | None, option("In a match. Default: the game's own.")] = None,
+    noise: Annotated[float | None, option("Standard deviation of noise on every bid. Default: 0.")] = None,
+    players: Annotated[int | None, option("Default: that of the runs, or 3.")] = None,
+    subsidy: Annotated[float | None, option("Default: that of the runs, or 0.10.")] = None,
+    max_lineups: Annotated[int | None, option("Sample this many if there are more. Default: 20000.")] = None,
+    simplex: Annotated[tuple[str, str, str] | None, option("Three entrants to draw. Default: the best.")] = None,
+    exploit: Annotated[bool | None, option("Also evolve an exploiter of each trained player.", "--exploit")] = None,
+    game: Game = None,
+    config: Config = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Play every line-up of trained and scripted agents."""
+    options = locals().copy()
+    from gamelens.workflows.tournament import tournament
+
+    with progress_display() as progress:
+        result = tournament(**options, progress=progress)
+    show([result])

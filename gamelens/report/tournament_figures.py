@@ -1,0 +1,97 @@
+"""Figures of a tournament and of the populations that follow from it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gamelens.report.style import BLUE, GREY, RED, new_figure, rendered, short
+from gamelens.types import Array
+
+MOST_PANELS = 12
+
+
+@rendered
+def heat_map(
+    table: Array, names: Sequence[str], title: str, axes_labels: tuple[str, str], unit: str, caption: str
+) -> Figure:
+    """A square table with the same names down and across."""
+    side = min(max(0.42 * len(names), 3), 9)
+    figure = new_figure(side + 3, side + 1.8, title, caption)
+    axes = figure.add_subplot()
+    image = axes.imshow(table, cmap="cividis")
+    labels = [short(name, 24) for name in names]
+    size = 8 if len(names) <= 40 else 4
+    axes.set_xticks(range(len(names)), labels, rotation=45, ha="right", fontsize=size)
+    axes.set_yticks(range(len(names)), labels, fontsize=size)
+    axes.set(ylabel=axes_labels[0], xlabel=axes_labels[1])
+    for (row, column), value in np.ndenumerate(table) if len(names) <= 12 else ():
+        colour = "black" if value - np.nanmin(table) > 0.55 * (np.nanmax(table) - np.nanmin(table)) else "white"
+        axes.text(column, row, f"{value:.3f}", ha="center", va="center", fontsize=7, color=colour)
+    figure.colorbar(image, label=unit, shrink=0.8)
+    return figure
+
+
+@rendered
+def standings_plot(standings: pd.DataFrame, caption: str) -> Figure:
+    figure = new_figure(6.4, 1.3 + 0.22 * max(len(standings), 5), "Standings", caption)
+    axes = figure.add_subplot()
+    places = np.arange(len(standings))
+    axes.barh(places, standings["mean_payoff"], 0.6, color=BLUE)
+    axes.hlines(places, standings["ci_low"], standings["ci_high"], "black")
+    axes.set_yticks(places, [short(name) for name in standings["entrant"]])
+    axes.set(xlabel="Mean payoff per round", ylim=(len(places) - 0.4, -0.6))
+    return figure
+
+
+@rendered
+def simplex(paths: Sequence[Array], names: Sequence[str]) -> Figure:
+    """`paths` of shares (times, 3) in the triangle whose corners are pure populations."""
+    caption = "Each line follows a population of these three alone, from a small dot to a large one at the end."
+    figure = new_figure(5.4, 5.0, "Replicator dynamics", caption)
+    axes = figure.add_subplot(aspect="equal")
+    corners = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
+    axes.fill(*corners.T, facecolor="none", edgecolor="black", linewidth=0.8)
+    for path in (shares @ corners for shares in paths):
+        axes.plot(*path.T, color=BLUE, linewidth=0.8)
+        axes.plot(*path[0], ".", color=BLUE, markersize=3)
+        axes.plot(*path[-1], "o", color=RED, markersize=5, zorder=3)
+        travelled = np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum()
+        if travelled[-1] > 0.03:
+            k = np.searchsorted(travelled, min(0.08, travelled[-1] / 2))
+            arrow = {"arrowstyle": "-|>", "color": BLUE, "linewidth": 0, "shrinkA": 0, "shrinkB": 0}
+            axes.annotate("", path[k + 1], path[k], arrowprops=arrow)
+    for name, (x, y) in zip(names, corners, strict=True):
+        axes.text(x, y + (0.04 if y else -0.05), short(name, 24), ha="center", va="center")
+    axes.set(xlim=(-0.18, 1.18), ylim=(-0.1, 0.95))
+    axes.set_axis_off()
+    return figure
+
+
+@rendered
+def shock_panels(table: pd.DataFrame) -> Figure:
+    entrants = list(table["entrant"].unique())
+    shown = entrants[:MOST_PANELS]
+    across = min(len(shown), 3)
+    down = -(-len(shown) // across)
+    caption = "The next seat's bid is changed once, in round 0."
+    caption += " A trained player sits at its own table, any other among copies of itself."
+    caption += f" The first {len(shown)} of {len(entrants)} entrants are drawn." * (len(shown) < len(entrants))
+    figure = new_figure(2.6 + 2.2 * across, 0.9 + 1.7 * down, "Shock response", caption)
+    grid = figure.subplots(down, across, squeeze=False).ravel()
+    for axes, entrant in zip(grid, shown, strict=False):
+        for (size, own), colour in zip(table[table["entrant"] == entrant].groupby("shock"), (BLUE, RED), strict=True):
+            axes.plot(own["round"], own["shocked_bid"], color=colour, linewidth=1.2, label=f"opponent bids {size:+.2f}")
+        axes.plot(own["round"], own["unshocked_bid"], color=GREY, linestyle="--", linewidth=1, label="no shock")
+        low, high = axes.get_ylim()
+        axes.set(title=short(entrant, 28), ylim=(min(low, (low + high) / 2 - 0.05), max(high, (low + high) / 2 + 0.05)))
+        axes.locator_params(nbins=4)
+    for axes in grid[::across]:
+        axes.set_ylabel("Own bid")
+    for axes in grid[len(shown) - across : len(shown)]:
+        axes.set_xlabel("Rounds after the shock")
+    for axes in grid[len(shown) :]:
+        axes.set_visible(False)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
+    return figure

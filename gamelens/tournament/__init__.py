@@ -1,0 +1,15 @@
+"""Line-ups, standings, population dynamics and measures of behaviour."""
+
+from gamelens.tournament.behaviour import greed_and_altruism, shock_response
+from gamelens.tournament.moran import fixation_probabilities
+from gamelens.tournament.replicator import replicator_dynamics
+from gamelens.tournament.round_robin import Tournament, round_robin
+
+__all__ = [
+    "Tournament",
+    "fixation_probabilities",
+    "greed_and_altruism",
+    "replicator_dynamics",
+    "round_robin",
+    "shock_response",
+]

@@ -1,0 +1,101 @@
+"""Every ordered line-up of some entrants plays, repeats included, from the same openings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gamelens.errors import InputError, require_count
+from gamelens.games import Game, play
+from gamelens.types import Array, Progress, no_progress
+
+CELLS_AT_ONCE = 600_000  # matches x seats x features in one batch
+MAX_ENTRANTS = 200
+MAX_TURNS = 10**11
+
+
+@dataclass(frozen=True)
+class Tournament:
+    names: list[str]  # sorted, so that the order of entry changes nothing
+    lineups: Array  # (line-ups, seats) positions in `names`
+    payoffs: Array  # (line-ups, seats), per round
+    outcome_rates: Array  # (line-ups, outcomes)
+    by_opening: Array  # (entrants, matches): each one's mean payoff from each opening
+    complete: bool  # otherwise the line-ups are a random sample
+
+    def mean_over_seats(self, by_seat: Array) -> Array:
+        """(line-ups, seats) -> (entrants,): the mean over the seats that each one held."""
+        held = self.lineups.ravel()
+        return np.bincount(held, np.broadcast_to(by_seat, self.lineups.shape).ravel()) / np.bincount(held)
+
+    def standings(self) -> tuple[Array, Array]:
+        """Each entrant's mean payoff, and half its 95% interval: over openings, and over line-ups if sampled."""
+        means, matches = self.mean_over_seats(self.payoffs), self.by_opening.shape[1]
+        variance = self.by_opening.var(axis=1, ddof=1) / matches
+        for entrant, mean in enumerate(means) if not self.complete else ():
+            held = self.lineups == entrant
+            variance[entrant] += (((self.payoffs - mean) * held).sum(axis=1) ** 2).sum() / held.sum() ** 2
+        return means, stdtrit(matches - 1, 0.975) * np.sqrt(variance)
+
+    def cross_play(self) -> Array:
+        """(entrants, entrants): the row's mean payoff where the column holds another seat, the rest being anyone."""
+        size, seats = len(self.names), self.lineups.shape[1]
+        totals, counts = np.zeros((2, size * size))
+        for shift in range(1, seats):
+            pairs = (self.lineups * size + np.roll(self.lineups, shift, axis=1)).ravel()
+            totals += np.bincount(pairs, self.payoffs.ravel(), size * size)
+            counts += np.bincount(pairs, minlength=size * size)
+        return np.divide(totals, counts, out=np.full(size * size, np.nan), where=counts > 0).reshape(size, size)
+
+    def payoff_tensor(self) -> Array:
+        """An axis for each seat: the first entrant's payoff among the others, averaged over where it sits."""
+        if not self.complete:
+            raise InputError("Population dynamics need every line-up, and these were sampled.")
+        seats = self.lineups.shape[1]
+        by_seat = self.payoffs.T.reshape(seats, *[len(self.names)] * seats)
+        return np.mean([np.moveaxis(own, seat, 0) for seat, own in enumerate(by_seat)], axis=0)
+
+
+def round_robin(
+    game: Game,
+    entrants: Mapping[str, Any],
+    matches: int = 100,
+    rounds: int | None = None,
+    max_lineups: int = 20_000,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> Tournament:
+    """Play `matches` of each line-up. If there are more than `max_lineups`, that many are drawn at random."""
+    require_count("The number of entrants", len(entrants), most=MAX_ENTRANTS)
+    require_count("matches", matches, least=2)
+    names, size, seats = sorted(entrants), len(entrants), game.players
+    complete = size**seats <= max_lineups
+    total = size**seats if complete else max_lineups
+    if total * matches * (rounds or game.rounds) * seats > MAX_TURNS:
+        raise InputError(f"This tournament has over {MAX_TURNS:.0e} turns. Lower matches, rounds or max_lineups.")
+    if complete:
+        lineups = np.arange(total)[:, None] // size ** np.arange(seats)[::-1] % size
+    else:
+        if total * seats < 30 * size:
+            raise InputError(f"max_lineups must be at least {-(-30 * size // seats)} to sample {size} entrants.")
+        lineups = np.random.default_rng([seed, 1]).integers(size, size=(total, seats))
+        lineups = lineups[np.lexsort(lineups.T[::-1])]  # batches then hold fewer agents
+
+    agents, step = [entrants[name] for name in names], max(1, CELLS_AT_ONCE // (matches * seats * len(game.features)))
+    payoffs, rates, by_opening = (
+        np.empty((total, seats)),
+        np.empty((total, len(game.outcomes))),
+        np.zeros((size, matches)),
+    )
+    for start in range(0, total, step):
+        batch = lineups[start : start + step]
+        # One seed for all batches, so that they draw the same openings.
+        played = play(game, agents, rounds, seed=seed, lineup=batch.repeat(matches, axis=0), openings=matches)
+        each = played.mean_payoffs.reshape(len(batch), matches, seats)
+        payoffs[start : start + step] = each.mean(axis=1)
+        rates[start : start + step] = played.outcome_rates.reshape(len(batch), matches, -1).mean(axis=1)
+        np.add.at(by_opening, batch, each.transpose(0, 2, 1))
+        progress("Playing line-ups", start + len(batch), total)
+    return Tournament(names, lineups, payoffs, rates, by_opening / np.bincount(lineups.ravel())[:, None], complete)
