@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: install demo test bench
+.PHONY: install chromium demo test bench
 
 install: .venv/installed
 
@@ -15,8 +16,15 @@ install: .venv/installed
 demo: install
 	$(BIN)/gamelens evolve
 	$(BIN)/gamelens surrogate
+	$(BIN)/gamelens explain
+	$(BIN)/gamelens report
 
-test: install
+# The report's tests drive a real browser.
+chromium:
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null \
+		|| { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium; }
+
+test: install chromium
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

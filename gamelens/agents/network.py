@@ -6,7 +6,7 @@ A layer's parameters are its units one after another, each as its weights and th
 import numba
 import numpy as np
 
-from gamelens.types import Array
+from gamelens.aliases import Array
 
 TILE = 512  # rows worked on at once, so that every layer stays in the first-level cache
 

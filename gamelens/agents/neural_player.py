@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from gamelens.agents import network
+from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError, require_count
 from gamelens.games import Agent, Game
-from gamelens.types import Array, Arrays
 
 MAX_PARAMETERS = 5_000  # CMA-ES keeps a square matrix of this side
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gamelens.aliases import Array, Arrays
 from gamelens.games import Agent, Game
-from gamelens.types import Array, Arrays
 
 DRIFT = 0.015  # standard deviation of a restless outsider's step, as a share of its range
 JUMP_CHANCE = 0.05

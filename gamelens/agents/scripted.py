@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array, Arrays
 from gamelens.games import Agent, DivideTheDollar, Game
 from gamelens.games.divide_the_dollar import feature_name
-from gamelens.types import Array, Arrays
 
 
 class Constant(Agent):

@@ -7,7 +7,14 @@ import typer
 from gamelens.cli import comparing, explaining, training
 from gamelens.cli.console import mistakes_as_messages
 
-COMMANDS = (training.evolve, training.train, explaining.surrogate, explaining.explain, comparing.tournament)
+COMMANDS = (
+    training.evolve,
+    training.train,
+    explaining.surrogate,
+    explaining.explain,
+    comparing.tournament,
+    explaining.report,
+)
 
 
 def main(command: str | None = None) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 from gamelens.errors import InputError
 
 if TYPE_CHECKING:
-    from gamelens.types import Progress
+    from gamelens.aliases import Progress
     from gamelens.workflows.result import Result
 
 

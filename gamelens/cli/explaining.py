@@ -106,6 +106,19 @@ def explain(
     show(results)
 
 
+def report(
+    folder: Annotated[
+        Path, typer.Argument(help="An explained run, or an explanation. Default: runs/gdd.", show_default=False)
+    ] = Path(DEFAULT_RUN),
+    out: Annotated[Path | None, option("File to write. Default: FOLDER/report.html.")] = None,
+    overwrite: Annotated[bool, option("Replace a file that is not a gamelens report.", "--overwrite")] = False,
+) -> None:
+    """Write an interactive report as one offline HTML file."""
+    from gamelens.workflows.report import report
+
+    print(f"Wrote {report(folder, out, overwrite=overwrite)}\n  Open it in a browser; it needs no network.")
+
+
 def _with_feature_list(options: dict[str, Any]) -> dict[str, Any]:
     features = options["features"]
     return options | {"features": features and [name.strip() for name in next(csv.reader([features]))]}

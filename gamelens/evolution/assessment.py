@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gamelens.agents import Agent, among_outsiders
+from gamelens.aliases import Seed
 from gamelens.evolution.objectives import left_by_others
 from gamelens.games import DivideTheDollar, Game, play
 from gamelens.games.subsidy_rule import SUBSIDISED
-from gamelens.types import Seed
 
 
 def settled_from(rounds: int) -> int:

@@ -7,10 +7,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gamelens.agents import Agent, Blueprint, NeuralPlayer
+from gamelens.aliases import Array
 from gamelens.evolution.objectives import SELFISH
 from gamelens.evolution.search import SeatSearch, fitness_of
 from gamelens.games import Game, play
-from gamelens.types import Array
 
 STEP_SIZES = (0.1, 0.4, 1.2)  # one search each: small steps polish, large ones find other basins
 POPULATION, TRAINING_MATCHES, TEST_MATCHES = 32, 8, 2048

@@ -7,10 +7,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gamelens.agents import Blueprint, NeuralPlayer
+from gamelens.aliases import Array
 from gamelens.evolution.objectives import choose_objective
 from gamelens.evolution.search import EXTRA_NETWORKS, SeatSearch, fitness_of
 from gamelens.games import Game
-from gamelens.types import Array
 
 
 @dataclass(frozen=True)

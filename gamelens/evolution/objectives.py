@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.games import DivideTheDollar, Game, Played
 from gamelens.games.subsidy_rule import SUBSIDISED
-from gamelens.types import Array
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import cma
 import numpy as np
 
 from gamelens.agents import Agent, Blueprint, NeuralPlayer, among_outsiders
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.evolution.objectives import Objective
 from gamelens.games import Game, play
-from gamelens.types import Array
 
 RESTLESS_SHARE = 0.2  # of training outsiders; steady ones alone cannot tell round t-1 from t-2
 EXTRA_NETWORKS = 2  # scored beside the candidates

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.models import require_finite
 from gamelens.explain.problem import Problem
-from gamelens.types import Array
 
 CELLS_AT_ONCE = 2**16  # of one pre-activation block: it stays in cache
 MIXED_ROWS_AT_ONCE = 2**15  # masks x (rows + background), which bounds a model's own tables

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
-from gamelens.types import Array
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError, require_count
 from gamelens.explain.inputs import read_weights
-from gamelens.types import Array
 
 
 def summarise_background(

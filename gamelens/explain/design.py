@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from gamelens.types import Array
+from gamelens.aliases import Array
 
 
 class Solution(NamedTuple):

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 import numba
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.explain.affine import fast_coalition_means
 from gamelens.explain.design import Design, Solution
 from gamelens.explain.problem import Problem
-from gamelens.types import Array
 
 MAX_FEATURES = 22
 MASKS_AT_ONCE = 1024

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.explain.attribution import Attribution
-from gamelens.types import Array
 
 RESAMPLES = 1000
 CLEAR_TREND = 0.5  # correlation between a feature and its attribution

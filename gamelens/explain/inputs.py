@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
-from gamelens.types import Array
 
 MAX_COLUMNS = 2_000
 

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.explain.design import Design, Solution
-from gamelens.types import Array
 
 MAX_FEATURES = 500
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.inputs import Inputs, to_numpy
-from gamelens.types import Array
 
 # Rows for each call. NumPy code is fastest while its arrays stay in cache; libraries want fewer, larger calls.
 FUNCTION_BATCH = 8_192

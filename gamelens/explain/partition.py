@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.explain.problem import Problem
-from gamelens.types import Array
 
 NOTE = "Partition gives Owen values for a tree of correlated features, not Shapley values, and has no standard errors."
 

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.explain.design import Design, Solution
 from gamelens.explain.problem import Problem
-from gamelens.types import Array
 
 LEAST_REPEATS = 30
 CELLS_AT_ONCE = 2**18  # model outputs held at once

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.explain.design import Design, Solution
-from gamelens.types import Array
 
 
 class AntitheticWalk(Design):

@@ -6,8 +6,8 @@ from functools import cached_property
 import numba
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.explain.models import Model, require_finite
-from gamelens.types import Array
 
 CALLS_PER_BLOCK = 8  # model calls whose results are held at once
 

@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.explain.design import Design
 from gamelens.explain.exact import EveryCoalition
 from gamelens.explain.kernel import paired_regression
@@ -12,7 +13,6 @@ from gamelens.explain.passes import Estimate, least_draws, ratio, run_passes
 from gamelens.explain.permutation import AntitheticWalk
 from gamelens.explain.problem import Problem
 from gamelens.explain.sampling import Marginals
-from gamelens.types import Array
 
 # Pairs of coalitions for each feature in one regression.
 LEAST_PAIRS, WORTHWHILE_PAIRS, MOST_PAIRS = 2, 3, 12

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError, require_count
 from gamelens.explain import partition, plan
 from gamelens.explain.attribution import Attribution
@@ -15,7 +16,6 @@ from gamelens.explain.inputs import Inputs, read_groups, read_inputs, read_weigh
 from gamelens.explain.models import Model, declared_columns, require_repeatable
 from gamelens.explain.problem import Problem
 from gamelens.explain.sampler import Sampler, relative_error
-from gamelens.types import Array, Progress, no_progress
 
 LEAST_CHECKED = 1000  # rows on which the model must repeat itself, if the budget allows
 

@@ -8,9 +8,9 @@ from typing import Any
 import numba
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.attribution import Attribution
-from gamelens.types import Array
 
 MAX_DEPTH = 16
 PATH_DEPENDENT_NOTE = (

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError, require_count
 from gamelens.games.ad_world import Catalogue, ContextFeature, sigmoid
 from gamelens.games.game import Action, Game, Step
-from gamelens.types import Array, Arrays
 
 
 class AdAuction(Game):

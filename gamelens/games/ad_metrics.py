@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.games.ad_auction import AdAuction
 from gamelens.games.record import Record
-from gamelens.types import Array
 
 SUMS = ("gross_utility", "net_utility", "allocation_regret", "estimation_regret", "overbid_regret", "underbid_regret")
 MEANS = ("ctr_rmse", "ctr_bias", "shading", "best_expected_value", "best_response_ratio")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.games.game import Feature
-from gamelens.types import Array
 
 
 def sigmoid(logits: Array) -> Array:

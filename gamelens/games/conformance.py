@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError, require_count
 from gamelens.games.agent import Agent
 from gamelens.games.engine import play
 from gamelens.games.game import Action, Feature, Game, State
 from gamelens.games.lineup import as_agent, feature_columns
-from gamelens.types import Array, Arrays
 
 MATCHES, ROUNDS = 37, 6  # a number of matches that no count of seats or features is likely to equal
 

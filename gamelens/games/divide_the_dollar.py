@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError, require_count
 from gamelens.games.engine import checked_action
 from gamelens.games.game import Action, Feature, Game, Step
 from gamelens.games.subsidy_rule import OUTCOMES, settle
-from gamelens.types import Array, Arrays
 
 MAX_PLAYERS = 100
 MAX_MEMORY = 100

@@ -6,11 +6,11 @@ from typing import Any, Literal
 import numba
 import numpy as np
 
+from gamelens.aliases import Array, Arrays, Seed
 from gamelens.errors import InputError, require_count
 from gamelens.games.game import Action, Game, State, Step
 from gamelens.games.lineup import Post, assign_posts
 from gamelens.games.record import Played, Record
-from gamelens.types import Array, Arrays, Seed
 
 MAX_SEATS_IN_PLAY = 50_000_000  # matches x players
 MAX_RECORDED_TURNS = 100_000_000  # rounds x matches x players

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError
-from gamelens.types import Array, Arrays
 
 # One array, or a dict of arrays, each with the matches on its first axis.
 State = Any

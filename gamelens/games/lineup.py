@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.games.agent import Agent, FunctionAgent
 from gamelens.games.game import Game
-from gamelens.types import Array
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError
 from gamelens.games.ad_auction import AdAuction
 from gamelens.games.engine import checked_action
 from gamelens.games.game import Action, Game
-from gamelens.types import Array, Arrays
 
 AUCTIONS_IN_AN_EPISODE = 50
 

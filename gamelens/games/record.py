@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gamelens.aliases import Array, Arrays
 from gamelens.games.game import Game, Step
 from gamelens.games.lineup import Post
-from gamelens.types import Array, Arrays
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from gamelens.types import Array
+from gamelens.aliases import Array
 
 OUTCOMES = ("coordinated", "subsidised", "uncoordinated")
 COORDINATED, SUBSIDISED, UNCOORDINATED = range(3)

@@ -9,10 +9,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
+from gamelens.aliases import Array
 from gamelens.explain import Attribution, Importance
 from gamelens.explain.importance import as_numbers
 from gamelens.report.style import BLUE, GREY, LOW_TO_HIGH, RED, new_figure, rendered, short
-from gamelens.types import Array
 
 MOST_FEATURES = 15
 MOST_POINTS = 1000

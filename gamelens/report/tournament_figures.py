@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from gamelens.aliases import Array
 from gamelens.report.style import BLUE, GREY, RED, new_figure, rendered, short
-from gamelens.types import Array
 
 MOST_PANELS = 12
 

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
+from gamelens.aliases import Arrays
 from gamelens.errors import InputError
-from gamelens.types import Arrays
 
 FORMAT_VERSION = 1
 MANIFEST, SUMMARY, LOCK = "run.json", "summary.json", ".lock"
+REPORT, REPORT_MARK = "report.html", '<meta name="generator" content="gamelens">'
 DERIVED = ("surrogate", "explain")  # subfolders whose results are about this folder's agents
 PACKAGES = ("gamelens", "numpy", "scipy", "numba", "cma", "torch", "xgboost", "shap")
 
@@ -36,7 +37,8 @@ class RunFolder:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.manifest["settings"]
+        """As a settings file would give them: without the digests of the command's inputs."""
+        return {name: value for name, value in self.manifest["settings"].items() if name != "digests"}
 
     @property
     def finished(self) -> bool:
@@ -201,6 +203,11 @@ def write_whole(file: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(file)) from error
 
 
+def is_our_report(file: Path) -> bool:
+    with file.open("rb") as page:
+        return REPORT_MARK.encode() in page.read(500)
+
+
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
@@ -271,7 +278,7 @@ def _listed(manifest: dict[str, Any]) -> list[str]:
 
 
 def _require_same(earlier: RunFolder, settings: dict[str, Any]) -> None:
-    if changes := _changes(earlier.settings, settings):
+    if changes := _changes(earlier.manifest["settings"], settings):
         raise InputError(
             f"{earlier.path} was used with different settings ({'; '.join(changes[:4])}). "
             "Choose another --out, or pass --overwrite to replace it."
@@ -294,12 +301,15 @@ def _changes(old: Any, new: Any, key: str = "") -> list[str]:
 
 def _erase(folder: RunFolder) -> None:
     """Remove what gamelens wrote. The manifest goes last, so that an interrupted erasure can be repeated."""
-    inner = [own for own in map(RunFolder, folder.derived()) if "agents" in own.settings.get("digests", ())]
+    inner = [own for own in map(RunFolder, folder.derived()) if "agents" in own.manifest["settings"].get("digests", ())]
     for path in (own.path for own in inner):
         with _locked(path):  # refuse while one is being written
             pass
     folder.manifest["finished"] = False
     _write_manifest(folder)
+    for report in (*folder.path.glob(REPORT), *(r for name in DERIVED for r in (folder.path / name).rglob(REPORT))):
+        if is_our_report(report):
+            report.unlink()  # it describes what is being replaced
     for own in inner:
         _remove(
             folder.path,

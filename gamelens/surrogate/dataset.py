@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
-from gamelens.types import Array
 
 SPLITS = {"train": 0.7, "validation": 0.1, "test": 0.2}
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain import Attribution, attribution_error, shapley_values, tree_shap
 from gamelens.surrogate import dataset as data
 from gamelens.surrogate.dataset import Domain, States
 from gamelens.surrogate.trees import fit_trees, r_squared
-from gamelens.types import Array
 
 # Fresh mixed rows, further boosting rounds, and the most that later stages are expected to divide the error by.
 STAGES = ((120_000, 300, 2.5), (240_000, 150, 2.0), (600_000, 400, 1.4), (1_000_000, 400, 1.0))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain import Attribution, tree_shap
 from gamelens.surrogate.dataset import SPLITS
 from gamelens.surrogate.fidelity import Recipe
 from gamelens.surrogate.trees import fit_trees, r_squared
-from gamelens.types import Array
 
 LEAST_ROWS, LEAST_UNITS = 50, 5
 

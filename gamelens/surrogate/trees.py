@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gamelens.types import Array
+from gamelens.aliases import Array
 
 BOOSTING = {"max_depth": 8, "eta": 0.2}
 FOREST = {

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from gamelens.agents.scripted import Constant
+from gamelens.aliases import Array, Arrays
 from gamelens.errors import require_count
 from gamelens.evolution.assessment import settled_from
 from gamelens.games import Agent, DivideTheDollar, play
-from gamelens.types import Array, Arrays
 
 SHIFTS = (0.25, 0.5, 0.75)  # of the equal share: how much less, or more, the opponents ask for in all
 MATCHES = 64

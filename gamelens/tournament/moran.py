@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from scipy.special import comb, logsumexp
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError, require_count
-from gamelens.types import Array
 
 
 def fixation_probabilities(payoffs: Array, population: int = 50, selection: float | None = 10.0) -> Array:

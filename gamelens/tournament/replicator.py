@@ -4,8 +4,8 @@ import numpy as np
 from scipy.integrate import solve_ivp
 from scipy.special import softmax
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
-from gamelens.types import Array
 
 
 def expected_payoffs(payoffs: Array, shares: Array) -> Array:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError, require_count
 from gamelens.games import Game, play
-from gamelens.types import Array, Progress, no_progress
 
 CELLS_AT_ONCE = 600_000  # matches x seats x features in one batch
 MAX_ENTRANTS = 200

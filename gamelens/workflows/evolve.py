@@ -7,6 +7,7 @@ import numpy as np
 
 from gamelens import evolution
 from gamelens.agents import Blueprint, NeuralPlayer
+from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError
 from gamelens.evolution.assessment import settled_from
 from gamelens.evolution.objectives import choose_objective
@@ -15,7 +16,6 @@ from gamelens.runs.folder import Output, claim, to_npz
 from gamelens.runs.settings import EvolveSettings
 from gamelens.runs.tables import to_csv
 from gamelens.runs.user_code import reference_digest
-from gamelens.types import Array, Progress, no_progress
 from gamelens.workflows.loading import DOLLAR_SETTINGS, agent_file, dollar_game, trained_for, user_game
 from gamelens.workflows.result import Result
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain import Attribution, Importance, importance
 from gamelens.report import findings
 from gamelens.runs.folder import Output
 from gamelens.runs.tables import to_csv
-from gamelens.types import Array
 from gamelens.workflows.result import Result
 from gamelens.workflows.subjects import file_name
 
@@ -123,8 +123,8 @@ def write_explanation(folder: Output, found: Explanation, seed: int, figures: bo
     units = len(np.unique(labels["match"]))
     correlated = [] if found.constant else findings.correlated_features(attribution, units)
     whole = ", keeping those of one match or source together" * (units < count)
-    intervals = f"Importance intervals (95%) resample the explained rows{whole}. "
-"They leave out variation between training seeds."
+    intervals = f"Importance intervals (95%) resample the explained rows{whole}."
+    intervals += " They leave out variation between training seeds."
     summary = {
         "subject": found.subject,
         "output": found.output,

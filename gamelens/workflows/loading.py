@@ -82,7 +82,7 @@ class TrainedRun:
             trained_for(self.summary["game"], self.summary["objective"]) if self.folder.kind == "evolve" else []
         )
         self.runs: int = self.summary.get("runs", 1)
-        self.settings = {name: value for name, value in self.folder.settings.items() if name != "digests"}
+        self.settings = self.folder.settings
 
     def file(self, agent: int, run: int = 0, checkpoint: int | None = None) -> str:
         for what, wanted, offered in (

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.inputs import read_inputs
 from gamelens.explain.models import Model, declared_columns
 from gamelens.runs.settings import ExplanationSettings
 from gamelens.runs.user_code import load_reference, reference_digest, split_reference
 from gamelens.runs.user_table import read_table, require_columns
-from gamelens.types import Array
 from gamelens.workflows.explanation_files import check_feature_names
 from gamelens.workflows.instance import parse_instance
 from gamelens.workflows.subjects import file_digests

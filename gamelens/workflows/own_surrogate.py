@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.inputs import read_inputs
 from gamelens.explain.models import Model
@@ -15,7 +16,6 @@ from gamelens.runs.settings import SurrogateSettings
 from gamelens.runs.user_table import read_table, require_columns
 from gamelens.surrogate import Domain, States, fit_surrogate
 from gamelens.surrogate.log import describe_log
-from gamelens.types import Array
 from gamelens.workflows.explanation_files import TABLES, Explanation, check_feature_names, write_explanation
 from gamelens.workflows.own_model import load_own_model, main_output, output_label
 from gamelens.workflows.result import Result
@@ -77,9 +77,7 @@ def surrogate_of_rows(
             inputs.frame(fitted.background),
             describe_background(settings.background, len(fitted.background), f"perturbed from {Path(rows).name}"),
             matches=fitted.explained.matches,
-            notes=[
-                f"The explained rows are perturbed copies of {len(set(fitted.explained.matches))} held-out rows of {Path(rows).name}."
-            ],
+            notes=[f"The explained rows are perturbed copies of {len(set(fitted.explained.matches))} held-out rows."],
         )
         return write_surrogate(folder, found, fitted, policy, inputs.frame, settings, figures)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gamelens.aliases import Array, Progress
 from gamelens.evolution import best_response_gap
 from gamelens.games import DivideTheDollar, Game
 from gamelens.runs.settings import TournamentSettings
@@ -17,7 +18,6 @@ from gamelens.tournament import (
     replicator_dynamics,
     shock_response,
 )
-from gamelens.types import Array, Progress
 from gamelens.workflows.entrants import Entrant
 
 HORIZON = 300  # of the replicator dynamics, over the range of the payoffs

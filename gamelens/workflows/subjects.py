@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gamelens.agents import Agent, among_outsiders
+from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.games import AdAuction, Feature, Game, play
 from gamelens.games.lineup import feature_columns
@@ -16,7 +17,6 @@ from gamelens.runs.folder import digest
 from gamelens.runs.settings import ExplanationSettings
 from gamelens.runs.user_table import read_table, require_columns
 from gamelens.surrogate import Domain, Recipe, States
-from gamelens.types import Array
 from gamelens.workflows.loading import TrainedRun
 
 SOURCES = ("self-play", "outsiders")
@@ -96,7 +96,7 @@ class Subject:
         """A warning, if these rows hold what the game can never show."""
         for feature in self.features:
             if not rows[feature.name].between(feature.low, feature.high).all():
-                return f"In the game, {feature.name} lies in [{feature.low:g}, {feature.high:g}]: the agent never meets these rows."
+                return f"These rows never occur: {feature.name} lies in [{feature.low:g}, {feature.high:g}]."
         return ""
 
     def domain(self, states: States) -> Domain:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError
 from gamelens.games import Game
 from gamelens.runs.folder import Output, claim
 from gamelens.runs.settings import SurrogateSettings
 from gamelens.runs.tables import to_csv
 from gamelens.surrogate import Recipe, Surrogate, fit_surrogate, require_faithful
-from gamelens.types import Array, Progress, no_progress
 from gamelens.workflows.explanation_files import TABLES, Explanation, attribution_table, write_explanation
 from gamelens.workflows.loading import open_agents
 from gamelens.workflows.result import Result

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gamelens.aliases import Progress, no_progress
 from gamelens.errors import InputError, require_count
 from gamelens.games import AdAuction, DivideTheDollar, Game
 from gamelens.runs.folder import claim
@@ -14,7 +15,6 @@ from gamelens.runs.settings import TournamentSettings
 from gamelens.runs.tables import to_csv
 from gamelens.runs.user_code import reference_digest
 from gamelens.tournament import Tournament, round_robin
-from gamelens.types import Progress, no_progress
 from gamelens.workflows import strategic_analysis as analysis
 from gamelens.workflows.entrants import common_game, gather_entrants
 from gamelens.workflows.loading import TrainedRun

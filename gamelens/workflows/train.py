@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gamelens.agents.bidding import Bidder, train_bidders
+from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError
 from gamelens.games import AdAuction
 from gamelens.games.ad_metrics import MARKET, METRICS
@@ -14,7 +15,6 @@ from gamelens.runs.auction_settings import ESTIMATORS, TrainSettings
 from gamelens.runs.auctiongym_tables import auctiongym_tables
 from gamelens.runs.folder import Output, claim, to_npz
 from gamelens.runs.tables import to_csv
-from gamelens.types import Array, Progress, no_progress
 from gamelens.workflows.auction_setup import auction_game, untrained_bidders
 from gamelens.workflows.loading import agent_file
 from gamelens.workflows.result import Result

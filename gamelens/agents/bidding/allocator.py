@@ -7,8 +7,8 @@ import numba
 import numpy as np
 
 from gamelens.agents.bidding.logistic import fit_logistic
+from gamelens.aliases import Array
 from gamelens.games.ad_world import Catalogue, sigmoid
-from gamelens.types import Array
 
 
 @dataclass

@@ -9,8 +9,8 @@ import numpy as np
 from gamelens.agents.bidding import fast_path
 from gamelens.agents.bidding.allocator import Allocator
 from gamelens.agents.bidding.shading import LEAST_RECORDS, RULES, Shading
+from gamelens.aliases import Array, Arrays
 from gamelens.games import Agent, Experience
-from gamelens.types import Array, Arrays
 
 
 @dataclass(eq=False, repr=False)

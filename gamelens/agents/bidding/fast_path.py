@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from gamelens.agents.bidding.shading import ODDS_OCTAVES
-from gamelens.types import Array
+from gamelens.aliases import Array
 
 OUTPUTS = ("bid", "item", "ctr", "value", "estimated_value", "shading")
 STEP_BITS = 7  # the table has 2**7 steps in each octave of the odds, so a float's leading bits are its index

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gamelens.aliases import Array
 from gamelens.games.ad_world import sigmoid
-from gamelens.types import Array
 
 
 def fit_logistic(inputs: Array, targets: Array, mean: Array, precision: Array) -> Array:

@@ -13,7 +13,7 @@ from torch import Tensor
 from gamelens.agents.bidding import utility_estimators as estimators
 from gamelens.agents.bidding.utility_estimators import Gaussian, Logged
 from gamelens.agents.bidding.utility_model import UtilityModel
-from gamelens.types import Array, Arrays
+from gamelens.aliases import Array, Arrays
 
 STEPS = 10  # of L-BFGS
 # How far one update may pull the shading from the last policy, for each unit of slope in utility per estimated value.

@@ -8,7 +8,7 @@ import numpy as np
 
 from gamelens.agents import network
 from gamelens.agents.bidding.utility_model import SHADINGS, UtilityModel
-from gamelens.types import Array, Arrays
+from gamelens.aliases import Array, Arrays
 
 LEAST_RECORDS = 20  # to learn from
 SEARCH_REACH = 0.3

@@ -7,9 +7,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gamelens.agents.bidding.bidder import Bidder
+from gamelens.aliases import Array
 from gamelens.games import AdAuction, play
 from gamelens.games.ad_metrics import auction_metrics
-from gamelens.types import Array
 
 
 @dataclass(frozen=True)

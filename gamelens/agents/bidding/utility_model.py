@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from gamelens.agents.bidding.logistic import fit_logistic
+from gamelens.aliases import Array, Arrays
 from gamelens.games.ad_world import sigmoid
-from gamelens.types import Array, Arrays
 
 SHADINGS = np.linspace(0, 1, 51)
 KNOTS = 24
