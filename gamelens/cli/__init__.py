@@ -13,7 +13,9 @@ COMMANDS = (
     explaining.surrogate,
     explaining.explain,
     comparing.tournament,
+    comparing.compare,
     explaining.report,
+    comparing.study,
 )
 
 

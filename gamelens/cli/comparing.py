@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gamelens.cli.console import progress_display, show
+from gamelens.cli.explaining import Agents, Background, OutputName
 from gamelens.cli.options import Config, Game, Overwrite, Seed, option
 
 ENTRANT_HELP = (
@@ -40,3 +41,53 @@ def tournament(
     with progress_display() as progress:
         result = tournament(**options, progress=progress)
     show([result])
+
+
+def compare(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, or a sweep's folder.")],
+    out: Annotated[Path, option("Folder to write. Default: runs/compare.")] = Path("runs/compare"),
+    agents: Agents = None,
+    seed: Seed = None,
+    output: OutputName = None,
+    background: Background = None,
+    game: Game = None,
+    config: Config = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Explain runs on shared rows, and see how far their seeds agree."""
+    options = locals().copy()
+    from gamelens.workflows.compare import compare
+
+    with progress_display() as progress:
+        result = compare(**options, progress=progress)
+    show([result])
+
+
+def study(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME...", help="Studies, all, or sweep files.", show_default=False)
+    ] = None,
+    listing: Annotated[bool, option("Show the studies.", "--list")] = False,
+    seeds: Annotated[int | None, option("How many seeds. Default: 10, or a sweep's own.")] = None,
+    seed: Annotated[int | None, option("The first seed. Default: 0.")] = None,
+    workers: Annotated[int | None, option("Local processes. Default: one for each core.")] = None,
+    scheduler: Annotated[str | None, option("Use an existing Dask cluster instead.", metavar="ADDRESS")] = None,
+    out: Annotated[Path, option("Each study writes OUT/NAME. Default: runs/studies.")] = Path("runs/studies"),
+    game: Game = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Repeat the papers' experiments, or run a sweep, over many seeds.
+
+    Finished jobs are kept: repeat the command to resume.
+    """
+    options = locals().copy()
+    from gamelens.workflows.study import STUDIES, study
+
+    if options.pop("listing"):
+        print(*(f"{name:23}{own.about}" for name, own in STUDIES.items()), sep="\n")
+        return
+    with progress_display() as progress:
+        results = study(options.pop("names") or [], **options, progress=progress)
+    show(results)
+    if any(result.summary["failed"] for result in results):
+        raise typer.Exit(1)

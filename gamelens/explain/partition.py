@@ -32,7 +32,7 @@ def partition_values(problem: Problem, row: int, coalitions: int, seed: int) -> 
 
     # shap sees only switches, off in its one background row: the mixing and the whole background stay ours.
     masker = shap.maskers.Partition(np.zeros((1, live.sum())), clustering=_correlation_tree(problem, live))
-    with _global_seed(seed):
+    with global_seed(seed):
         explanation = shap.PartitionExplainer(worth, masker)(
             np.ones((1, live.sum())), max_evals=coalitions, silent=True
         )
@@ -51,7 +51,7 @@ def _correlation_tree(problem: Problem, live: Array) -> Array:
 
 
 @contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
+def global_seed(seed: int) -> Iterator[None]:
     """shap breaks ties with NumPy's global generator: lend it ours, and put the user's back."""
     users = np.random.get_state()  # noqa: NPY002
     np.random.seed(seed % 2**32)  # noqa: NPY002

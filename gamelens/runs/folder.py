@@ -163,7 +163,7 @@ def claim(path: Path | str, kind: str, settings: dict[str, Any], overwrite: bool
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file, but results need a folder.")
     created = [folder for folder in (path, *path.parents) if not folder.exists()]
-    with _locked(path):
+    with locked(path):
         try:
             output = Output(path, kind, settings, overwrite)
             output.reserve(SUMMARY)
@@ -177,7 +177,7 @@ def claim(path: Path | str, kind: str, settings: dict[str, Any], overwrite: bool
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / LOCK, timeout=0)
     try:
@@ -303,7 +303,7 @@ def _erase(folder: RunFolder) -> None:
     """Remove what gamelens wrote. The manifest goes last, so that an interrupted erasure can be repeated."""
     inner = [own for own in map(RunFolder, folder.derived()) if "agents" in own.manifest["settings"].get("digests", ())]
     for path in (own.path for own in inner):
-        with _locked(path):  # refuse while one is being written
+        with locked(path):  # refuse while one is being written
             pass
     folder.manifest["finished"] = False
     _write_manifest(folder)

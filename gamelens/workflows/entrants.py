@@ -39,11 +39,15 @@ def run_labels(runs: Sequence[TrainedRun]) -> list[str]:
     return [Path(*path.parts[-depth:]).as_posix() for path in paths]
 
 
-def require_one_game(runs: Sequence[TrainedRun], game: str | Game | None, ignoring: Sequence[str] = ()) -> None:
+def require_same_kind(runs: Sequence[TrainedRun], to: str) -> None:
     for run in runs[1:]:
         if run.summary["game"] != runs[0].summary["game"]:
             difference = f"they were trained on different games ({runs[0].summary['game']} and {run.summary['game']})"
-            raise InputError(f"The agents of {runs[0].path} and {run.path} cannot meet: {difference}.")
+            raise InputError(f"The agents of {runs[0].path} and {run.path} cannot {to}: {difference}.")
+
+
+def require_one_game(runs: Sequence[TrainedRun], game: str | Game | None, ignoring: Sequence[str] = ()) -> None:
+    require_same_kind(runs, "meet")
     facts = [_facts(run.game(game)) for run in runs]
     for run, own in zip(runs[1:], facts[1:], strict=True):
         for what in [what for what in own if own[what] != facts[0][what] and what not in ignoring]:
