@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gamelens.errors import InputError
-from gamelens.runs.folder import digest
+from gamelens.runs.files import digest
 
 
 def split_reference(reference: str) -> tuple[Path, str]:

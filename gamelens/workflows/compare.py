@@ -14,7 +14,8 @@ from gamelens.errors import InputError
 from gamelens.explain import shapley_values
 from gamelens.games import AdAuction, Game
 from gamelens.report.intervals import across_seeds, rank_agreement
-from gamelens.runs.folder import RunFolder, claim
+from gamelens.runs.folder import RunFolder
+from gamelens.runs.output import claim
 from gamelens.runs.settings import ExplanationSettings
 from gamelens.runs.tables import to_csv
 from gamelens.workflows.entrants import require_same_kind, run_labels
@@ -177,7 +178,8 @@ def _explain_all(
 
 def _pooled_sample(group: list[_Entry], settings: ExplanationSettings) -> tuple[Array, Array]:
     """An equal part from each run, so that the rows favour none."""
-    rows, backgrounds = [], []
+    rows: list[Array] = []
+    backgrounds: list[Array] = []
     for k, entry in enumerate(group):
         subject, seed = entry.subjects[k % len(entry.subjects)], settings.seed + k
         explained, background, _ = subject.rows_and_background(settings.explained_rows, settings.background_rows, seed)

@@ -9,7 +9,7 @@ from gamelens.agents import Agent
 from gamelens.agents.scripted import SCRIPTED, Constant, Random
 from gamelens.errors import InputError
 from gamelens.games import AdAuction, DivideTheDollar, Game
-from gamelens.runs.folder import digest
+from gamelens.runs.files import digest
 from gamelens.runs.settings import TournamentSettings
 from gamelens.runs.user_code import split_reference
 from gamelens.workflows.loading import TrainedRun, user_agent, user_game

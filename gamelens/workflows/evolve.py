@@ -12,7 +12,8 @@ from gamelens.errors import InputError
 from gamelens.evolution.assessment import settled_from
 from gamelens.evolution.objectives import choose_objective
 from gamelens.games import DivideTheDollar, Game, play
-from gamelens.runs.folder import Output, claim, to_npz
+from gamelens.runs.files import to_npz
+from gamelens.runs.output import Output, claim
 from gamelens.runs.settings import EvolveSettings
 from gamelens.runs.tables import to_csv
 from gamelens.runs.user_code import reference_digest

@@ -11,7 +11,8 @@ import joblib
 
 from gamelens.aliases import Progress
 from gamelens.errors import InputError
-from gamelens.runs.folder import MANIFEST, RunFolder, to_json, write_whole
+from gamelens.runs.files import to_json, write_whole
+from gamelens.runs.folder import MANIFEST, RunFolder
 from gamelens.workflows.jobs import Files, Measurement, Reading, Training, attempt
 
 SCHEDULER_SECONDS, WORKER_SECONDS = 5, 30

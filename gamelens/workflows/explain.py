@@ -11,7 +11,7 @@ from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError
 from gamelens.explain import shapley_values, summarise_background
 from gamelens.games import Game
-from gamelens.runs.folder import Output, claim
+from gamelens.runs.output import Output, claim
 from gamelens.runs.settings import ExplainSettings
 from gamelens.workflows.explanation_files import TABLES, Explanation, write_explanation
 from gamelens.workflows.instance import parse_instance

@@ -10,7 +10,7 @@ from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain import Attribution, Importance, importance
 from gamelens.report import findings
-from gamelens.runs.folder import Output
+from gamelens.runs.output import Output
 from gamelens.runs.tables import to_csv
 from gamelens.workflows.result import Result
 from gamelens.workflows.subjects import file_name

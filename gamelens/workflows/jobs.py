@@ -11,7 +11,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from gamelens.runs.folder import LOCK, digest, to_json, write_whole
+from gamelens.runs.files import digest, to_json, write_whole
+from gamelens.runs.folder import LOCK
 from gamelens.workflows.evolve import evolve
 from gamelens.workflows.train import train
 

@@ -10,7 +10,8 @@ from gamelens.errors import InputError
 from gamelens.games import DivideTheDollar, Game, check_agent, check_game
 from gamelens.games.lineup import as_agent, feature_columns
 from gamelens.runs.auction_settings import TrainSettings
-from gamelens.runs.folder import RunFolder, digest
+from gamelens.runs.files import digest
+from gamelens.runs.folder import RunFolder
 from gamelens.runs.settings import EvolveSettings
 from gamelens.runs.user_code import load_reference, reference_digest, split_reference
 from gamelens.workflows.auction_setup import auction_game

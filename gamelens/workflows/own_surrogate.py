@@ -11,7 +11,7 @@ from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.inputs import read_inputs
 from gamelens.explain.models import Model
-from gamelens.runs.folder import claim
+from gamelens.runs.output import claim
 from gamelens.runs.settings import SurrogateSettings
 from gamelens.runs.user_table import read_table, require_columns
 from gamelens.surrogate import Domain, States, fit_surrogate

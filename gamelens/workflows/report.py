@@ -8,7 +8,9 @@ from typing import Any
 from gamelens.errors import InputError
 from gamelens.report.findings import drivers_in_words
 from gamelens.report.html import Training, View, report_page
-from gamelens.runs.folder import MANIFEST, REPORT, RunFolder, is_our_report, write_whole
+from gamelens.runs.files import write_whole
+from gamelens.runs.folder import MANIFEST, RunFolder
+from gamelens.runs.output import REPORT, is_our_report
 from gamelens.runs.tables import from_csv
 
 TRAINING = {

@@ -11,7 +11,9 @@ import pandas as pd
 
 from gamelens.aliases import Progress, no_progress
 from gamelens.errors import InputError, require_count
-from gamelens.runs.folder import SUMMARY, Output, claim, digest, locked, to_json
+from gamelens.runs.files import digest, to_json
+from gamelens.runs.folder import SUMMARY
+from gamelens.runs.output import Output, claim, locked
 from gamelens.runs.settings import EvolveSettings
 from gamelens.runs.sweep_settings import MAX_SEEDS
 from gamelens.runs.tables import from_csv, to_csv
@@ -55,7 +57,7 @@ def study(
 ) -> list[Result]:
     """`names` are studies, "all", or sweep files. Each writes `out`/NAME, on `seeds` seeds that count up from `seed`.
 
-    A study with failed jobs lists them under "failed" in its summary and stays unfinished, so a repeat tries them again.
+    A study with failed jobs lists them under "failed" in its summary, and a repeat tries them again.
     """
     for name, value, least, most in (
         ("seeds", seeds, 1, MAX_SEEDS),
@@ -217,4 +219,5 @@ def _figures(own: Study, results: pd.DataFrame) -> dict[str, bytes]:
 
 def _in_words(verdict: dict[str, Any]) -> str:
     interval = f"{verdict['ci_low']:.3g} to {verdict['ci_high']:.3g}" if verdict["seeds"] > 1 else "too few seeds"
-    return f"{verdict['statement']}: {verdict['verdict']} ({interval}; needs {verdict['rule']}). The paper: {verdict['paper_verdict']}."
+    evidence = f"{interval}; needs {verdict['rule']}"
+    return f"{verdict['statement']}: {verdict['verdict']} ({evidence}). The paper: {verdict['paper_verdict']}."

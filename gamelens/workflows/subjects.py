@@ -13,7 +13,7 @@ from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.games import AdAuction, Feature, Game, play
 from gamelens.games.lineup import feature_columns
-from gamelens.runs.folder import digest
+from gamelens.runs.files import digest
 from gamelens.runs.settings import ExplanationSettings
 from gamelens.runs.user_table import read_table, require_columns
 from gamelens.surrogate import Domain, Recipe, States

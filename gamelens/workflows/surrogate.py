@@ -11,7 +11,7 @@ import pandas as pd
 from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError
 from gamelens.games import Game
-from gamelens.runs.folder import Output, claim
+from gamelens.runs.output import Output, claim
 from gamelens.runs.settings import SurrogateSettings
 from gamelens.runs.tables import to_csv
 from gamelens.surrogate import Recipe, Surrogate, fit_surrogate, require_faithful

@@ -10,7 +10,7 @@ import pandas as pd
 from gamelens.aliases import Progress, no_progress
 from gamelens.errors import InputError, require_count
 from gamelens.games import AdAuction, DivideTheDollar, Game
-from gamelens.runs.folder import claim
+from gamelens.runs.output import claim
 from gamelens.runs.settings import TournamentSettings
 from gamelens.runs.tables import to_csv
 from gamelens.runs.user_code import reference_digest

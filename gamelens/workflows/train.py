@@ -13,7 +13,8 @@ from gamelens.games import AdAuction
 from gamelens.games.ad_metrics import MARKET, METRICS
 from gamelens.runs.auction_settings import ESTIMATORS, TrainSettings
 from gamelens.runs.auctiongym_tables import auctiongym_tables
-from gamelens.runs.folder import Output, claim, to_npz
+from gamelens.runs.files import to_npz
+from gamelens.runs.output import Output, claim
 from gamelens.runs.tables import to_csv
 from gamelens.workflows.auction_setup import auction_game, untrained_bidders
 from gamelens.workflows.loading import agent_file
@@ -146,6 +147,7 @@ def _summary(table: pd.DataFrame, settings: TrainSettings, names: list[str]) -> 
     means = table[table["iteration"] >= settings.num_iter - count].groupby("agent", sort=False)[list(METRICS)].mean()
     market, price = means.iloc[0][list(MARKET)], "first" if settings.allocation == "FirstPrice" else "second"
     span = f"{count} iterations" if count > 1 else "iteration"
+    best = means["net_utility"].idxmax()
     findings = [
         f"Trained {len(names)} bidders in {price}-price auctions: {settings.num_runs} x {settings.num_iter} iterations "
         f"of {settings.rounds_per_iter:,} rounds.",
@@ -156,6 +158,7 @@ def _summary(table: pd.DataFrame, settings: TrainSettings, names: list[str]) -> 
             f"best-response ratio {own['best_response_ratio']:.2f}.".replace(" nan", " undefined")
             for name, own in means.head(12).iterrows()
         ),
+        f"The highest net utility is that of {best} (--agent {names.index(best)}).",
     ]
     return {
         "game": AdAuction.__name__,

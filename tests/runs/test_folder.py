@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from gamelens.runs.folder import RunFolder, claim
+from gamelens.runs.folder import RunFolder
+from gamelens.runs.output import claim
 from gamelens.runs.settings import EvolveSettings
 from tests.reference import files_in
 

@@ -103,7 +103,7 @@ def _by_feature(measure: str, values: Any) -> list[Reading]:
 
 
 def _agreement_with_truth(run: TrainedRun, folder: Path, seed: int) -> float:
-    """The correlation of the attributions of the bidder's estimated value with those of the true best expected value."""
+    """The correlation between attributions of the bidder's estimated value and of the true best expected value."""
     game: Any = run.game()
     catalogue, rng = game.catalogues[0], np.random.default_rng(seed)
     oracle = Bidder(

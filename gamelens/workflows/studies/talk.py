@@ -1,5 +1,6 @@
 """The findings of Greenwood, Abbass and Hussein's talk (2023), and the follow-on work that it names."""
 
+from dataclasses import replace
 from typing import Any
 
 from gamelens.workflows.studies import player_measures as measures
@@ -88,7 +89,10 @@ GDD_MEMORY = Study(
     "memory 1 against 2 (the talk's follow-on work)",
     {f"memory {memory}": Condition("evolve", {"memory": memory}, measures.conduct) for memory in (1, 2)},
     CONDUCT,
-    conduct_claims("memory 1", "memory 1", "field", "left open"),
+    [
+        replace(claim, statement=f"With memory 1, {claim.statement}")
+        for claim in conduct_claims("memory 1", "memory 1", "field", "left open")
+    ],
     NOTES,
     compares=True,
 )

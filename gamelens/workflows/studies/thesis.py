@@ -64,7 +64,7 @@ def follows_spread(name: str, statement: str, paper: str, *conditions: str) -> C
         statement,
         paper,
         "rank correlation of a feature's standard deviation with its importance",
-        lambda seed: np.mean([rank_agreement(seed(c, "spread"), seed(c, "importance")) for c in conditions]),
+        lambda seed: float(np.mean([rank_agreement(seed(c, "spread"), seed(c, "importance")) for c in conditions])),
         above=TENDS,
     )
 
@@ -182,7 +182,7 @@ SHAP_ESTIMATORS = Study(
         Claim(
             "7",
             "Permutation is the most accurate of shap's approximations",
-            "supported",
+            "supported, after Exact",
             "error of the best of Kernel, Sampling and Partition, less Permutation's, at 8 features",
             lambda seed: shap_error(seed, "kernel", "sampling", "partition") - shap_error(seed, "permutation"),
             above=0,
@@ -190,7 +190,7 @@ SHAP_ESTIMATORS = Study(
         Claim(
             "8",
             "Kernel is more accurate than Sampling and Partition",
-            "true at 8 features, but slow",
+            "supported, though slow",
             "error of the better of Sampling and Partition, less Kernel's, at 8 features",
             lambda seed: shap_error(seed, "sampling", "partition") - shap_error(seed, "kernel"),
             above=0,

@@ -1,0 +1,52 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from gamelens import load_agent
+from gamelens.workflows.compare import compare
+from gamelens.workflows.evolve import evolve
+from gamelens.workflows.train import train
+from tests.reference import brute_force_shapley
+
+QUICK = {"generations": 40, "population": 16, "subsidy": 0, "figures": False}
+
+
+@pytest.fixture(scope="module")
+def seeds(tmp_path_factory):
+    root = tmp_path_factory.mktemp("seeds")
+    return [evolve(out=root / str(seed), seed=seed, **QUICK).folder for seed in range(3)]
+
+
+def test_importance_intervals_and_agreement_are_between_seeds(gamelens, seeds, tmp_path):
+    assert "all (3 seeds)" in gamelens("compare", *seeds)
+    folder = tmp_path / "runs/compare"
+    rows, background = (pd.read_csv(folder / f"{name}.csv") for name in ("rows", "background"))
+    values = np.array([[brute_force_shapley(load_agent(run, k), rows, background) for k in range(3)] for run in seeds])
+    by_seed = np.abs(values).mean(axis=(1, 2))
+    table = pd.read_csv(folder / "importance.csv", index_col="feature").loc[rows.columns]
+    np.testing.assert_allclose(
+        table[["ci_low", "ci_high"]].T, stats.t.interval(0.95, 2, by_seed.mean(axis=0), stats.sem(by_seed))
+    )
+    ranks = stats.spearmanr(by_seed, axis=1).statistic[np.triu_indices(3, 1)].mean()
+    assert pd.read_csv(folder / "agreement.csv")["rank_agreement"].item() == pytest.approx(ranks)
+
+
+def test_a_run_agrees_with_its_copy(seeds, tmp_path):
+    (facts,) = compare(
+        [seeds[0], shutil.copytree(seeds[0], tmp_path / "copy")], tmp_path / "out", figures=False
+    ).summary["conditions"]
+    assert (facts["rank_agreement"], facts["sign_agreement"]) == pytest.approx((1, 1))
+
+
+def test_failed_seeds_are_named_and_other_features_get_their_own_rows(gamelens, seeds, tmp_path):
+    untrained = evolve(out="untrained", generations=1, figures=False).folder
+    short = evolve(out="short", memory=1, **QUICK).folder
+    result = compare([*seeds, untrained, short], "out", figures=False)
+    assert list(result.summary["failed"]) == ["untrained"]
+    assert [facts["seeds"] for facts in result.summary["conditions"]] == [3, 0, 1]
+    assert pd.read_csv("out/rows_2.csv").shape[1] == 2
+    auction = train(out="auction", iterations=1, rounds=100, figures=False).folder
+    assert "different games" in gamelens("compare", seeds[0], auction, fails=True)

@@ -1,0 +1,161 @@
+import json
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from gamelens.workflows import execution, jobs
+from gamelens.workflows.studies import STUDIES
+from gamelens.workflows.studies.declaration import Claim
+from gamelens.workflows.study import COLUMNS, study
+
+SWEEP = {
+    "command": "evolve",
+    "settings": {"generations": 30, "population": 8},
+    "vary": {"subsidy": [0, 0.1]},
+    "seeds": 4,
+}
+
+
+def write_sweep(folder, **changes):
+    (folder / "sweep.json").write_text(json.dumps(SWEEP | changes))
+    return folder / "sweep.json"
+
+
+def results_of(file, out, **options):
+    (result,) = study([file], out, figures=False, **options)
+    assert not result.summary["failed"]
+    return (result.folder / "results.csv").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one_worker")
+    return results_of(write_sweep(folder), folder, workers=1)
+
+
+def test_two_workers_give_the_same_results_and_the_sweep_can_be_compared(gamelens, expected, tmp_path):
+    gamelens("study", write_sweep(tmp_path), "--workers", 2)
+    assert (tmp_path / "runs/studies/sweep/results.csv").read_bytes() == expected
+    assert "Compared 8 runs in 2 conditions" in gamelens("compare", "runs/studies/sweep")
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(expected, tmp_path):
+    from distributed import Client
+
+    address = tmp_path / "scheduler.json"
+    with ExitStack() as stack:
+
+        def start(role, *flags):
+            local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            (folder := tmp_path / f"{role}{time.monotonic_ns()}").mkdir()
+            process = stack.enter_context(
+                subprocess.Popen(
+                    [sys.executable, "-m", "dask", role, "--scheduler-file", address, *local, *flags], cwd=folder
+                )
+            )
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        doomed, _ = (start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2))
+        with Client(scheduler_file=str(address), timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+            scheduler = client.scheduler.address
+        results = results_of(
+            write_sweep(tmp_path),
+            tmp_path,
+            scheduler=scheduler,
+            progress=lambda task, done, total: done == 2 and doomed.kill(),
+        )
+        assert doomed.poll() is not None
+    assert results == expected
+
+
+def test_a_failed_job_spares_the_others_and_only_it_runs_again(expected, tmp_path, monkeypatch):
+    evolve, started, broken = jobs.evolve, [], [2]
+
+    def flaky(settings, *arguments, **options):
+        started.append(settings["seed"])
+        if settings["seed"] in broken and settings["subsidy"]:
+            raise RuntimeError("out of luck")
+        return evolve(settings, *arguments, **options)
+
+    monkeypatch.setattr(jobs, "evolve", flaky)
+    (result,) = study([write_sweep(tmp_path)], tmp_path, workers=1, figures=False)
+    assert result.summary["failed"] == {"subsidy=0.1, seed 2": "RuntimeError: out of luck"}
+    assert len(pd.read_csv(result.folder / "results.csv").groupby(["condition", "seed"])) == 7
+    started.clear()
+    broken.clear()
+    assert results_of(tmp_path / "sweep.json", tmp_path, workers=1) == expected
+    assert started == [2]
+
+
+def test_every_study_reaches_a_statistic_for_its_claims_and_shared_runs_train_once(tmp_path, monkeypatch):
+    def shrunk(condition):
+        small = (
+            {"generations": 25, "population": 8}
+            if condition.command == "evolve"
+            else {"num_iter": 12, "rounds_per_iter": 150}
+        )
+        slow = len(condition.settings.get("features", ())) > 8 or condition.arguments.get("trees") == "random-forest"
+        return None if slow else replace(condition, settings=condition.settings | small)
+
+    for name, own in STUDIES.items():
+        conditions = {
+            label: small
+            for label, full in own.conditions.items()
+            if (small := shrunk(full)) and "0.01" not in label and "0.08" not in label
+        }
+        monkeypatch.setitem(STUDIES, name, replace(own, conditions=conditions))
+    results = study(["all"], tmp_path, seeds=1, workers=2, figures=False)
+    assert len(results) == 11
+    assert not any(result.summary["failed"] for result in results)
+    unjudged = [v["claim"] for result in results for v in result.summary["verdicts"] if v["estimate"] is None]
+    # Left out above for speed, or without a ranking because the players are constant.
+    assert all(claim.startswith(("16", "t-1")) for claim in unjudged)
+    assert len(list((tmp_path / "work/runs").iterdir())) == 28
+
+
+@pytest.mark.parametrize(
+    ("values", "above", "below"),
+    [
+        ([3, 4, 5], "supported", "not supported"),
+        ([0, 2, 4], "undecided", "undecided"),
+        ([9], "undecided", "undecided"),
+        ([-1, -1.1], "not supported", "supported"),
+    ],
+)
+def test_a_verdict_needs_the_whole_interval(values, above, below):
+    results = pd.DataFrame([("c", seed, "m", None, None, value) for seed, value in enumerate(values)], columns=COLUMNS)
+    claims = [Claim("", "", "", "", lambda seed: seed("c", "m"), **rule) for rule in ({"above": 1}, {"below": 1})]
+    assert [claim.judge(results)["verdict"] for claim in claims] == [above, below]
+
+
+def test_sweeps_reach_nested_settings_and_users_games(tmp_path):
+    settings = {"iterations": 1, "rounds": 50, "agents": [{"num_copies": 2}]}
+    vary = {"agents.0.bidder.type": ["TruthfulBidder"], "auction": ["first", "second"]}
+    results_of(
+        write_sweep(tmp_path, command="train", settings=settings, vary=vary, seeds=[7]), tmp_path / "a", workers=1
+    )
+    assert pd.read_csv(tmp_path / "a/sweep/results.csv").query("measure == 'shading'")["value"].tolist() == [1, 1]
+    game = f"{Path(__file__).parents[2]}/examples/public_goods.py:PublicGoods"
+    assert b"generous_rate" in results_of(write_sweep(tmp_path, vary={}, seeds=1), tmp_path / "b", game=game, workers=1)
+
+
+def test_mistakes_are_named_before_any_work(gamelens, tmp_path, monkeypatch):
+    assert len(gamelens("study", "--list").splitlines()) == 11
+    assert "gdd-memory" in gamelens("study", "gdd-memry", fails=True)
+    assert "'subsidies'" in gamelens("study", write_sweep(tmp_path, vary={"subsidies": [0]}), fails=True)
+    monkeypatch.setattr(execution, "SCHEDULER_SECONDS", 0.3)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        assert "No Dask scheduler answers" in gamelens("study", "gdd-memory", "--scheduler", address, fails=True)
+    assert not (tmp_path / "runs").exists()
