@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PEERS_PYTHON ?= python3.12
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -29,4 +30,23 @@ test: install chromium
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
+
+# The peers' newest releases need Python 3.12. They are given NumPy models, so torch is left out.
+.venv-peers/installed: benchmarks/peers.txt
+	$(PEERS_PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet -r benchmarks/peers.txt
+	.venv-peers/bin/pip install --quiet --no-deps -e .
+	touch $@
+
+# AUCTIONGYM_CONFIGS may name AuctionGym's own settings files, to time those too.
+bench: install chromium .venv-peers/installed
+	$(BIN)/python benchmarks/engine.py
+	$(BIN)/python benchmarks/main_job.py
+	.venv-peers/bin/python benchmarks/tree_shap.py
+	.venv-peers/bin/python benchmarks/shapley.py
+	$(BIN)/python benchmarks/auction.py explaining
+	for estimator in dr dm ips; do $(BIN)/python benchmarks/auction.py quality $$estimator; done
+	$(BIN)/python benchmarks/auction.py files $(AUCTIONGYM_CONFIGS)
+	$(BIN)/python benchmarks/report.py
+	$(BIN)/python benchmarks/scaling.py

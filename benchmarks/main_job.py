@@ -11,7 +11,7 @@ from pathlib import Path
 from timing import command
 
 
-def main(first: int = 0, seeds: int = 10) -> None:
+def main(first: int = 300, seeds: int = 10) -> None:
     print("seed  evolve         subsidised  paid    outsider  surrogate      R²      error  additivity")
     for seed in range(first, first + seeds):
         with tempfile.TemporaryDirectory() as folder:

@@ -148,7 +148,7 @@ def compare_sampled(features: int, seed: int) -> None:
                 )
 
 
-def main(part: str = "all", seed: str = "1", *sizes: str) -> None:
+def main(part: str = "all", seed: str = "2", *sizes: str) -> None:
     warnings.simplefilter("ignore")
     shap.explainers._kernel.log.disabled = True
     with threadpool_limits(1):

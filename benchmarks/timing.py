@@ -34,4 +34,4 @@ def command(*arguments: object) -> str:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(messages)
-    return f"{time.perf_counter() - start:4.1f} s {usage.ru_maxrss // 1024:3} MB"
+    return f"{time.perf_counter() - start:5.2f} s {usage.ru_maxrss // 1024:3} MB"

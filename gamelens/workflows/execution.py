@@ -1,6 +1,7 @@
 """Run jobs through joblib, on local processes or a Dask cluster, and keep each result as it arrives."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
@@ -21,7 +22,9 @@ SCHEDULER_SECONDS, WORKER_SECONDS = 5, 30
 @contextmanager
 def backend(workers: int | None, scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
-        with joblib.parallel_config("loky", n_jobs=workers or -1, inner_max_num_threads=1):
+        with joblib.parallel_config("loky", n_jobs=workers or -1, inner_max_num_threads=1), warnings.catch_warnings():
+            # joblib takes a late import of torch for a leak, and replaces the worker between jobs. No work is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield
         return
     try:
