@@ -133,7 +133,7 @@ def functions() -> None:
     rows, background = rng.normal(size=(10_000, 8)), rng.normal(size=(8000, 8))
     seconds = timed(lambda: explain.shapley_values(models.cheap(8, 0), rows, background, budget=139_202))[1]
     print(
-        f"10,000 rows against 8,000 at the least budget: {seconds:.0f} s, peak {resource.getrusage(0).ru_maxrss // 1024} MB"
+        f"10,000 rows against 8,000, least budget: {seconds:.0f} s, peak {resource.getrusage(0).ru_maxrss // 1024} MB"
     )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gamelens.cli.console import progress_display, show
-from gamelens.cli.explaining import Agents, Background, OutputName
+from gamelens.cli.explaining import Agents, Background, Checkpoint, OutputName, Replicate
 from gamelens.cli.options import Config, Game, Overwrite, Seed, option
 
 ENTRANT_HELP = (
@@ -48,6 +48,8 @@ def compare(
     out: Annotated[Path, option("Folder to write. Default: runs/compare.")] = Path("runs/compare"),
     agents: Agents = None,
     seed: Seed = None,
+    run: Replicate = None,
+    checkpoint: Checkpoint = None,
     output: OutputName = None,
     background: Background = None,
     game: Game = None,

@@ -93,6 +93,15 @@ def check_agent(agent: Any, game: Game) -> None:
         )
 
 
+def fingerprint(game: Game, agent: Agent | None = None) -> list[float]:
+    """A few numbers from seeded play. They change when the rules or the agent do, wherever those are defined."""
+    table = [agent or _Dice(game), *[_Dice(game)] * (game.players - 1)]
+    record = play(game, table, ROUNDS, MATCHES, record=True).record
+    seen = [own.rows for seat in range(game.players) if (own := record.experience(seat))]
+    parts = [record.payoffs, record.outcomes, *record.actions.values(), *seen]
+    return [float(f"{part.ravel() @ np.cos(np.arange(part.size)):.6g}") for part in parts] + [game.rounds]
+
+
 def _check_declarations(game: Game) -> None:
     for name in ("players", "features", "actions", "outcomes"):
         _require(bool(getattr(game, name, None)), f"A game must declare its `{name}`.")

@@ -32,6 +32,11 @@ class View:
     labels: pd.DataFrame
     settling: pd.DataFrame | None = None
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """What the page's menus choose it by."""
+        return self.agent, self.variant, self.checkpoint
+
 
 @dataclass(frozen=True)
 class Training:
@@ -87,6 +92,7 @@ def _pack(view: View, most_cells: int) -> dict[str, Any]:
         "prediction": _numbers(values["prediction"], exact=True),
         "outcome": _column(labels["outcome"].dropna().astype(str).reindex(labels.index)),
         "match": _numbers(pd.factorize(labels["match"])[0]),
+        "source": _numbers(labels["row"]) if "row" in labels and (labels["row"] != labels.index).any() else None,
         "features": [
             {
                 "name": name,

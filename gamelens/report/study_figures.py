@@ -1,5 +1,7 @@
 """Means across seeds, with their intervals."""
 
+import textwrap
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -36,9 +38,9 @@ def across_seeds_plot(table: pd.DataFrame, title: str, unit: str, note: str = ""
         colour = PALETTE[k % len(PALETTE)] if by_feature else BLUE
         axes.hlines(places, own["ci_low"], own["ci_high"], colour, linewidth=1.2)
         marker = MARKERS[(k + k // len(MARKERS)) % len(MARKERS)]
-        axes.plot(own["mean"], places, marker, color=colour, markersize=4, label=short(condition, 30))
+        axes.plot(own["mean"], places, marker, color=colour, markersize=4, label=textwrap.fill(condition, 30))
     axes.hlines(np.arange(1, len(names)) - 0.5, 0, 1, "#E4E4E4", linewidth=0.5, transform=axes.get_yaxis_transform())
-    axes.set_yticks(range(len(names)), [short(name, 48) for name in names])
+    axes.set_yticks(range(len(names)), [textwrap.fill(name, 48) for name in names])
     axes.set(xlabel=unit, ylim=(len(names) - 0.5, -0.5))
     axes.locator_params(axis="x", nbins=5)
     if len(series) > 1:

@@ -13,6 +13,7 @@ from gamelens.games import Game, play
 
 CELLS_AT_ONCE = 600_000  # matches x seats x features in one batch
 MAX_ENTRANTS = 200
+MAX_SEATS = 5_000_000
 MAX_TURNS = 10**11
 
 
@@ -75,6 +76,7 @@ def round_robin(
     total = size**seats if complete else max_lineups
     if total * matches * (rounds or game.rounds) * seats > MAX_TURNS:
         raise InputError(f"This tournament has over {MAX_TURNS:.0e} turns. Lower matches, rounds or max_lineups.")
+    require_count("The number of seats in all line-ups", total * seats, most=MAX_SEATS)
     if complete:
         lineups = np.arange(total)[:, None] // size ** np.arange(seats)[::-1] % size
     else:

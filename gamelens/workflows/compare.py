@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from gamelens.report.intervals import across_seeds, rank_agreement
 from gamelens.runs.folder import RunFolder
 from gamelens.runs.output import claim
 from gamelens.runs.settings import ExplanationSettings
-from gamelens.runs.tables import to_csv
+from gamelens.runs.tables import from_csv, to_csv
 from gamelens.workflows.entrants import require_same_kind, run_labels
 from gamelens.workflows.loading import TrainedRun
 from gamelens.workflows.result import Result
@@ -28,15 +28,15 @@ NOT_A_CONDITION = {"seed", "random_seed", "world_seed", "checkpoint_every", "out
 MOST_NAMED = 12
 
 
-@dataclass
+@dataclass(eq=False)
 class _Entry:
     label: str
     run: TrainedRun
     condition: str
     subjects: list[Subject]
     failure: str
-    values: Array = None  # type: ignore[assignment]  # (agents, rows, features), once explained
-    constant: bool = False
+    values: list[Array] = field(default_factory=list)  # (rows, features) for each agent, once explained
+    constant: bool = True
 
 
 def compare(
@@ -53,20 +53,20 @@ def compare(
 ) -> Result:
     """`runs` are run folders or sweeps. Runs that differ only in their seeds form a condition."""
     settings = ExplanationSettings.load(config, **flags)
-    folders = [inner for given in runs for inner in _runs_in(RunFolder(given))]
-    trained = [TrainedRun(folder.path) for folder in folders if folder.finished]
-    unfinished = [str(folder.path) for folder in folders if not folder.finished]
-    if not trained:
-        raise InputError("None of these runs has finished. Repeat their commands to resume them.")
+    trained, labels, failed = _gather(runs)
     require_same_kind(trained, "be compared")
     entries = [
         _Entry(label, run, condition, list(subjects_of(run, agents, settings, game)), _failure(run))
-        for label, run, condition in zip(run_labels(trained), trained, _conditions(trained), strict=True)
+        for label, run, condition in zip(labels, trained, _conditions(trained), strict=True)
     ]
-    digests = {
-        "runs": [run.digest(settings.run, settings.checkpoint) for run in trained],
-        "choice of agents": agents or None,
+    # The same agents twice are one seed, not two that agree.
+    distinct = {
+        (entry.condition, entry.run.digest(settings.run, settings.checkpoint)): entry for entry in entries[::-1]
     }
+    repeats = [entry.label for entry in entries if entry not in distinct.values()]
+    entries = [entry for entry in entries if entry.label not in repeats]
+    compared = [[entry.label, entry.run.digest(settings.run, settings.checkpoint)] for entry in entries]
+    digests = {"the runs": [compared, failed], "the choice of agents": agents or None}
     identity = settings.model_dump() | {"digests": digests | file_digests(background=settings.background)}
     with claim(out, "compare", identity, overwrite) as folder:
         if folder.finished:
@@ -95,25 +95,46 @@ def compare(
                 {"importance": across_seeds_plot(drawn, "Importance", "Mean absolute contribution", backgrounds)}
             )
         folder.write_all(files)
-        failed = {entry.label: entry.failure for entry in entries if entry.failure} | dict.fromkeys(
-            unfinished, "it has not finished"
-        )
+        failed |= {entry.label: entry.failure for entry in entries if entry.failure}
         findings = [
-            f"Compared {len(entries)} runs in {len(conditions)} condition{'s' * (len(conditions) > 1)}. {backgrounds}"
+            f"Compared {_counted(len(entries), 'run')} in {_counted(len(conditions), 'condition')}. {backgrounds}"
         ]
+        findings += [f"{label} holds the same agents as another run, and is not counted twice." for label in repeats]
         findings += [_in_words(*condition) for condition in conditions[:MOST_NAMED]]
         findings += [f"{label} failed to train, and is left out of the means: {why}." for label, why in failed.items()]
         notes = list(dict.fromkeys(note for run in trained for note in run.notes))
+        if any(run.runs > 1 for run in trained):
+            notes.append(
+                f"Of runs with several replicates, only replicate {settings.run} is compared; --run picks another."
+            )
         folder.finish(
             {"conditions": [facts for _, facts in conditions], "failed": failed, "findings": findings, "notes": notes}
         )
         return Result.of(folder)
 
 
-def _runs_in(folder: RunFolder) -> list[RunFolder]:
-    if folder.kind != "study":
-        return [folder]
-    return [RunFolder(folder.path / relative) for relative in folder.summary["runs"]]
+def _gather(runs: Sequence[Path | str]) -> tuple[list[TrainedRun], list[str], dict[str, str]]:
+    """The finished runs, their labels, and why any others are missing."""
+    given, swept = [], {}
+    failed: dict[str, str] = {}
+    for folder in map(RunFolder, runs):
+        if folder.kind == "study":
+            for row in from_csv(folder.read("runs.csv")).itertuples():
+                swept[f"{folder.path.resolve().name}: {row.condition}, seed {row.seed}"] = TrainedRun(
+                    folder.path / row.folder
+                )
+            failed |= folder.summary["failed"]
+        elif folder.finished:
+            given.append(TrainedRun(folder.path))
+        else:
+            failed[str(folder.path)] = "it has not finished"
+    if not given and not swept:
+        raise InputError("None of these runs has finished. Repeat their commands to resume them.")
+    return [*given, *swept.values()], [*run_labels(given), *swept], failed
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _flat(settings: Any, key: str = "") -> Iterator[tuple[str, str]]:
@@ -150,42 +171,42 @@ def _failure(run: TrainedRun) -> str:
 def _explain_all(
     entries: list[_Entry], settings: ExplanationSettings, progress: Progress
 ) -> tuple[dict[str, bytes], str]:
-    """Fill in the entries' values. Agents that see different features, or contexts, cannot share rows."""
-    alike: dict[Any, list[_Entry]] = {}
+    """Fill in the entries' values. Only agents that meet the same kind of rows can share them."""
+    alike: dict[Any, list[tuple[_Entry, Subject]]] = {}
     for entry in entries:
-        first = entry.subjects[0]
         if len({tuple(subject.agent.feature_names) for subject in entry.subjects}) > 1:
             raise InputError(f"The agents of {entry.label} read different features. Choose among them with --agent.")
-        context = first.game.context if isinstance(first.game, AdAuction) else ()
-        alike.setdefault((tuple(first.agent.feature_names), context), []).append(entry)
+        for subject in entry.subjects:
+            game = subject.game  # in a user's game, each seat may have a role of its own
+            place = game.context if isinstance(game, AdAuction) else subject.index * bool(entry.run.settings["game"])
+            alike.setdefault((tuple(subject.agent.feature_names), place), []).append((entry, subject))
     files, done = {}, 0
-    for place, ((names, _), group) in enumerate(alike.items()):
-        rows, background = _pooled_sample(group, settings)
+    for number, ((names, _), group) in enumerate(alike.items(), 1):
+        rows, background = _pooled_sample([subject for _, subject in group], settings)
         for name, table in (("rows", rows), ("background", background)):
-            files[f"{name}{f'_{place + 1}' * (len(alike) > 1)}.csv"] = to_csv(pd.DataFrame(table, columns=names))
-        for entry in group:
-            outputs = [Outputs(subject.agent, [settings.output or subject.agent.action]) for subject in entry.subjects]
-            entry.values = np.array(
-                [shapley_values(model, rows, background, seed=settings.seed).values for model in outputs]
+            files[f"{name}{f'_{number}' * (len(alike) > 1)}.csv"] = to_csv(pd.DataFrame(table, columns=names))
+        for entry, subject in group:
+            model = Outputs(subject.agent, [settings.output or subject.agent.action])
+            entry.values.append(shapley_values(model, rows, background, seed=settings.seed).values)
+            entry.constant &= (
+                model(np.concatenate([rows, background])).std() <= subject.constant_below(model.names[0]) + 1e-12
             )
-            spread = max(model(np.concatenate([rows, background])).std() for model in outputs)
-            entry.constant = spread <= entry.subjects[0].constant_below(outputs[0].names[0]) + 1e-12
-            progress("Explaining runs", done := done + 1, len(entries))
+            progress("Explaining agents", done := done + 1, sum(map(len, alike.values())))
     source = settings.background or "what their agents meet, pooled"
-    sets = f" Runs with other features have rows of their own, in {len(alike)} sets." * (len(alike) > 1)
+    sets = f" Other features, contexts or seats have rows of their own, in {len(alike)} sets." * (len(alike) > 1)
     return files, f"They share {len(rows)} rows, and a background of {len(background)} from {source}.{sets}"
 
 
-def _pooled_sample(group: list[_Entry], settings: ExplanationSettings) -> tuple[Array, Array]:
-    """An equal part from each run, so that the rows favour none."""
+def _pooled_sample(subjects: list[Subject], settings: ExplanationSettings) -> tuple[Array, Array]:
+    """An equal part from each agent, so that the rows favour none."""
     rows: list[Array] = []
     backgrounds: list[Array] = []
-    for k, entry in enumerate(group):
-        subject, seed = entry.subjects[k % len(entry.subjects)], settings.seed + k
+    for k, subject in enumerate(subjects):
+        seed = settings.seed + k
         explained, background, _ = subject.rows_and_background(settings.explained_rows, settings.background_rows, seed)
         chosen = subject.chosen_background(settings.background, settings.background_rows, seed)
         for pool, own in ((rows, explained.rows), (backgrounds, background if chosen is None else chosen)):
-            pool.append(np.array_split(own, len(group))[k])
+            pool.append(np.array_split(own, len(subjects))[k])
     return np.concatenate(rows), np.concatenate(backgrounds)
 
 
@@ -206,11 +227,10 @@ def _condition(name: str, entries: list[_Entry], by_run: pd.DataFrame) -> tuple[
     for pair in itertools.combinations(reacting, 2):
         ranks.append(rank_agreement(*(pd.Series(np.abs(entry.values).mean(axis=(0, 1))) for entry in pair)))
         # Weighted by size, since the sign of a value near zero says little.
-        products = pair[0].values.mean(axis=0) * pair[1].values.mean(axis=0)
-        agreeing, weights = (
-            agreeing + (np.abs(products) ** 0.5 * (products > 0)).sum(axis=0),
-            weights + (np.abs(products) ** 0.5).sum(axis=0),
-        )
+        products = np.concatenate([a * b for a, b in zip(pair[0].values, pair[1].values, strict=True)])  # seat by seat
+        sizes = np.abs(products) ** 0.5
+        agreeing, weights = agreeing + (sizes * (products > 0)).sum(axis=0), weights + sizes.sum(axis=0)
+    table["ci_low"] = table["ci_low"].clip(lower=0)
     table = table.rename(columns={"mean": "importance"}).assign(sign_agreement=pd.Series(agreeing) / pd.Series(weights))
     facts = {
         "condition": name,
@@ -223,7 +243,7 @@ def _condition(name: str, entries: list[_Entry], by_run: pd.DataFrame) -> tuple[
 
 
 def _in_words(table: pd.DataFrame, facts: dict[str, Any]) -> str:
-    start, top = f"{facts['condition']} ({facts['seeds']} seed{'s' * (facts['seeds'] != 1)}):", table.iloc[0]
+    start, top = f"{facts['condition']} ({_counted(facts['seeds'], 'seed')}):", table.iloc[0]
     if facts["seeds"] == facts["constant_seeds"]:
         return f"{start} {'the agents hardly react to their inputs, so ' * bool(facts['seeds'])}nothing is ranked."
     line = f"{start} {top['feature']} matters most, at {top['importance']:.3g}"

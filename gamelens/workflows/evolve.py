@@ -12,6 +12,7 @@ from gamelens.errors import InputError
 from gamelens.evolution.assessment import settled_from
 from gamelens.evolution.objectives import choose_objective
 from gamelens.games import DivideTheDollar, Game, play
+from gamelens.games.conformance import fingerprint
 from gamelens.runs.files import to_npz
 from gamelens.runs.output import Output, claim
 from gamelens.runs.settings import EvolveSettings
@@ -23,6 +24,7 @@ from gamelens.workflows.result import Result
 DEFAULT_OUT = Path("runs/gdd")
 CURVE_POINTS, CURVE_MATCHES, FINAL_MATCHES = 50, 128, 4096
 MAX_TURNS_AT_ONCE = 20_000_000  # rounds x matches x players in one record
+MAX_COVARIANCES = 10**8  # numbers in the seats' CMA-ES matrices
 MAX_TURNS = 10**12  # in a whole run
 
 
@@ -74,10 +76,13 @@ def prepare(settings: EvolveSettings, game: str | Game | None) -> tuple[Game, st
         rules = user_game(game)
         identity = {name: value for name, value in identity.items() if name not in DOLLAR_SETTINGS}
         identity["game"] = Path(game).name if isinstance(game, str) else type(game).__name__
-        plain = {name: value for name, value in vars(rules).items() if isinstance(value, int | float | str)}
-        identity["digests"] = {"the game": reference_digest(game) if isinstance(game, str) else plain}
+        source = reference_digest(game) if isinstance(game, str) else None
+        identity["digests"] = {"the game's file": source, "the rules": fingerprint(rules)}
     identity["objective"], terms = choose_objective(rules, settings.objective)
-    Blueprint(rules, settings.hidden)
+    if (size := Blueprint(rules, settings.hidden).size) ** 2 * rules.players > MAX_COVARIANCES:
+        raise InputError(
+            f"{rules.players} searches over {size:,} parameters exceed the memory limit. Use fewer of either."
+        )
     turns = settings.population * settings.matches * rules.players
     turns *= max(term.matches * min(term.rounds or rules.rounds, rules.rounds) for term in terms)
     if turns > MAX_TURNS_AT_ONCE or turns * rules.players * settings.generations > MAX_TURNS:

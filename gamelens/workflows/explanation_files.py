@@ -164,7 +164,7 @@ def _in_words(found: Explanation, ranked: list[dict[str, Any]], others: dict[str
     for name, own in list(others.items())[: MOST_OUTPUTS_DRAWN - 1]:
         first = own["importance"][0]
         moved = f"moved most by {first['feature']}, by {first['importance']:.3g} on average"
-        lines.append(f"Its output {name} is {moved if first['importance'] else 'moved by no feature'}.")
+        lines.append(f"Beside it, {name} is {moved if first['importance'] else 'moved by no feature'}.")
     return lines
 
 

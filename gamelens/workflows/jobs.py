@@ -27,7 +27,7 @@ _ONE_AT_A_TIME = threading.Lock()
 class Training:
     command: str  # "evolve" or "train"
     settings: dict[str, Any]  # in full, with the seed
-    game: tuple[str, bytes] | None = None  # a user's FILE.py:NAME, and the file's content
+    game: tuple[str, bytes, Any] | None = None  # a user's FILE.py:NAME, the file's content, and its digests
 
     @property
     def seed(self) -> int:
@@ -35,7 +35,7 @@ class Training:
 
     @property
     def key(self) -> str:
-        return f"{self.command}-{_digest(self.settings, self.game and digest(self.game[1]))}-seed-{self.seed}"
+        return f"{self.command}-{_digest(self.settings, self.game and self.game[2])}-seed-{self.seed}"
 
     def run(self, scratch: Path, files: Files) -> Files:
         out, options = scratch / "run", {}

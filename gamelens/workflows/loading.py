@@ -4,10 +4,13 @@ import inspect
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gamelens.agents import Agent, NeuralPlayer
 from gamelens.agents.bidding import Bidder
 from gamelens.errors import InputError
 from gamelens.games import DivideTheDollar, Game, check_agent, check_game
+from gamelens.games.conformance import fingerprint
 from gamelens.games.lineup import as_agent, feature_columns
 from gamelens.runs.auction_settings import TrainSettings
 from gamelens.runs.files import digest
@@ -19,8 +22,8 @@ from gamelens.workflows.auction_setup import auction_game
 DOLLAR_SETTINGS = {"players", "memory", "subsidy", "noise", "rounds"}
 TRAINED_FOR = {
     "field": "The `field` objective pays for fairness, and for grabbing and yielding among outsiders: "
-    "such behaviour was trained for, and did not emerge.",
-    "team": "The `team` objective pays for fairness: fair play was trained for, and did not emerge.",
+    "such behaviour is trained for, and no evidence of emergence.",
+    "team": "The `team` objective pays for fairness: fair play is trained for, and no evidence of emergence.",
     "selfish": "The `selfish` objective pays each player its own payoff and nothing else.",
 }
 
@@ -65,7 +68,7 @@ def user_agent(reference: str, game: Game) -> Agent:
 def trained_for(game: str, objective: str) -> list[str]:
     if objective == "selfish" or (game == "DivideTheDollar" and objective in TRAINED_FOR):
         return [TRAINED_FOR[objective]]
-    return [f"What the `{objective}` objective pays for was trained for, and did not emerge."]
+    return [f"What the `{objective}` objective pays for is trained for, and no evidence of emergence."]
 
 
 class TrainedRun:
@@ -125,6 +128,14 @@ class TrainedRun:
                 f"not on {type(game).__name__} with {game.players}."
             )
         feature_columns(game, self.agent(0).feature_names)
+        manifest = self.folder.manifest
+        # Another NumPy may draw other numbers, and so another fingerprint, from the same rules.
+        if manifest["versions"]["numpy"] == np.__version__:
+            then, now = manifest["settings"]["digests"]["the rules"], fingerprint(game)
+            if len(then) != len(now) or not np.allclose(then, now, 1e-4, 1e-4):
+                raise InputError(
+                    f"The game plays differently than when {self.path} was trained. Restore it, or evolve anew."
+                )
         return game
 
 
@@ -143,7 +154,7 @@ class OwnAgent(TrainedRun):
         files = [reference_digest(one) for one in (reference, game) if isinstance(one, str)]
         self.path, self.names = Path("runs"), [split_reference(reference)[1]]
         self.checkpoints, self.runs, self.notes = [], 1, []
-        self._digest = digest(repr([self.names, type(self._game).__name__, files]).encode())
+        self._digest = digest(repr([self.names, fingerprint(self._game, self._agent), files]).encode())
 
     def agents(self, run: int = 0, checkpoint: int | None = None) -> list[Agent]:
         self.file(0, run, checkpoint)

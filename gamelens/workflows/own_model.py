@@ -78,7 +78,12 @@ def load_own_model(reference: str, rows: Path | str | None, settings: Explanatio
 def _fingerprint(model: Any, table: pd.DataFrame, background: pd.DataFrame | None) -> list[float]:
     """Random projections of the outputs, to fewer digits than rounding changes."""
     inputs = read_inputs(table, table.head(1) if background is None else background)
-    outputs = Model(model, inputs).on(np.concatenate([inputs.rows, inputs.background])).ravel()
+    try:
+        outputs = Model(model, inputs).on(np.concatenate([inputs.rows, inputs.background])).ravel()
+    except InputError as error:
+        raise InputError(
+            f"{error} It was given the columns {', '.join(table.columns)}; --features picks others."
+        ) from error
     centred = outputs - outputs.mean()
     return [
         float(f"{x:.5g}") for x in (outputs.mean(), *np.random.default_rng(0).normal(size=(2, len(outputs))) @ centred)

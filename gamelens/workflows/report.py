@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,11 @@ def report(folder: Path | str = "runs/gdd", out: Path | str | None = None, *, ov
     folder = Path(folder)
     top = RunFolder(folder) if (folder / MANIFEST).exists() else None
     run = top if top and top.kind in TRAINING else None
+    if top and top.kind not in (*TRAINING, *EXPLANATIONS):
+        raise InputError(
+            f"Results of `gamelens {top.kind}` have no report, only the figures in {folder}. "
+            "Run `gamelens explain` on a run, and report that."
+        )
     if run:
         run.require_finished()
         candidates = run.derived()
@@ -43,7 +49,8 @@ def report(folder: Path | str = "runs/gdd", out: Path | str | None = None, *, ov
             if run
             else "gamelens evolve` or `gamelens train`, then `gamelens explain"
         )
-        raise InputError(f"There is no finished explanation in {folder} to report. Run `{first}` first.")
+        where = folder if folder.exists() else f"{folder}, which does not exist"
+        raise InputError(f"There is no finished explanation in {where}. Run `{first}` first.")
 
     file = Path(out or folder)
     file = file / REPORT if file.is_dir() or not file.suffix else file
@@ -51,6 +58,10 @@ def report(folder: Path | str = "runs/gdd", out: Path | str | None = None, *, ov
         raise InputError(f"{file} exists and is no gamelens report. Choose another --out, or pass --overwrite.")
     found.sort(key=lambda own: (own.kind == "explain", len(own.path.parts), _natural(str(own.path))))
     views = [view for own in found for view in _views(own, folder)]
+    views = [
+        replace(view, variant=f"{view.variant} [{k + 1}]") if view.key in [other.key for other in views[:k]] else view
+        for k, view in enumerate(views)
+    ]
     write_whole(file, report_page(folder.resolve().name, views, _training(run) if run else None).encode())
     return file
 

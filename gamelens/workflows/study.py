@@ -32,6 +32,7 @@ DEFAULT_OUT = Path("runs/studies")
 DEFAULT_SEEDS = 10
 WORK = "work"
 MAX_JOBS = 100_000
+SHORTHANDS = {"estimator": None, "auction": "allocation", "iterations": "num_iter", "rounds": "rounds_per_iter"}
 COLUMNS = ["condition", "seed", "measure", "feature", "step", "value"]
 
 
@@ -120,24 +121,26 @@ def _plan(own: Study, count: int | None, first: int | None, game: str | None) ->
                     Measurement(Training(condition.command, seeded, source), condition.measure, condition.arguments),
                 )
             )
+    labels: dict[str, str] = {}
+    for label, job in jobs:
+        if (first_label := labels.setdefault(job.key, label)) != label:
+            raise InputError(f"The conditions '{first_label}' and '{label}' come to the same settings.")
     return _Plan(own, seeds, jobs)
 
 
-def _full_settings(condition: Condition, game: str | None) -> tuple[dict[str, Any], tuple[str, bytes] | None]:
+def _full_settings(condition: Condition, game: str | None) -> tuple[dict[str, Any], Any]:
     """Checked, and with every default written out, so that equal runs are known for equal."""
     if condition.command == "train":
         if game:
             raise InputError("--game goes with a sweep of `evolve`.")
-        flags = {
-            name: condition.settings[name]
-            for name in ("estimator", "auction", "iterations", "rounds")
-            if name in condition.settings
-        }
+        flags = {name: condition.settings[name] for name in SHORTHANDS if name in condition.settings}
+        if twice := [name for name in flags if SHORTHANDS[name] in condition.settings]:
+            raise InputError(f"The sweep gives both {twice[0]} and {SHORTHANDS[twice[0]]}, which are one setting.")
         keys = {name: value for name, value in condition.settings.items() if name not in flags}
         return train_settings(keys, **flags).model_dump(mode="json"), None
     settings = prepare(EvolveSettings.load(condition.settings), game)[2]
-    settings.pop("digests", None)
-    return settings, (settings["game"], split_reference(game)[0].read_bytes()) if game else None
+    digests = settings.pop("digests", None)
+    return settings, (settings["game"], split_reference(game)[0].read_bytes(), digests) if game else None
 
 
 def _identity(plan: _Plan) -> dict[str, Any]:

@@ -172,7 +172,7 @@ def subjects_of(
     for index in chosen:
         run.file(index)
     for index in chosen:
-        name = run.names[index] + (f", run {settings.run}" * (settings.run > 0))
+        name = run.names[index] + (f", run {settings.run}" * (run.runs > 1))
         name += "" if settings.checkpoint is None else f", checkpoint {settings.checkpoint}"
         yield (BidderSubject if isinstance(rules, AdAuction) else Subject)(name, rules, table, index, run.notes)
 

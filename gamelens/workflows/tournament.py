@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gamelens.agents import Blueprint
 from gamelens.aliases import Progress, no_progress
 from gamelens.errors import InputError, require_count
 from gamelens.games import AdAuction, DivideTheDollar, Game
+from gamelens.games.conformance import fingerprint
+from gamelens.runs.files import digest, to_json
 from gamelens.runs.output import claim
 from gamelens.runs.settings import TournamentSettings
 from gamelens.runs.tables import to_csv
@@ -23,6 +26,7 @@ from gamelens.workflows.result import Result
 DEFAULT_OUT = Path("runs/tournament")
 MATCHES, AUCTIONS = 100, 5000  # for each line-up
 MOST_NAMED = 10
+SEATS_NOTE = "Every entrant plays every seat. If seats have different roles, read the payoffs by seat in standings.csv."
 
 
 def tournament(
@@ -50,9 +54,14 @@ def tournament(
     require_count("population", settings.population, least=rules.players)
     if settings.exploit and isinstance(rules, AdAuction):
         raise InputError("--exploit evolves neural players. For bidders, see best_response_ratio in metrics.csv.")
+    if settings.exploit:
+        Blueprint(rules)  # refuses a game that networks cannot play
+    if settings.simplex and len(set(settings.simplex)) < 3:
+        raise InputError("--simplex takes three different entrants.")
 
-    code = [reference_digest(one) for one in (game, *own_agents) if isinstance(one, str)]
-    digests = {"entrants": sorted([*field, *(run.digest() for run in trained), *code, type(rules).__name__])}
+    code = sorted(reference_digest(one) for one in (game, *own_agents) if isinstance(one, str))
+    conduct = {name: fingerprint(rules, field[name].agent) for name in sorted(field)}
+    digests = {"the entrants or the game": digest(to_json([code, conduct]))}
     identity = settings.model_dump() | {"entrants": settings.entrants and sorted(settings.entrants), "digests": digests}
     with claim(out, "tournament", identity, overwrite) as folder:
         if folder.finished:
@@ -85,7 +94,8 @@ def tournament(
             "matches": matches,
             "standings": parts[0].tables["standings"].to_dict("records"),
             "findings": [line for part in parts for line in part.findings],
-            "notes": list(dict.fromkeys(note for run in trained for note in run.notes)),
+            "notes": list(dict.fromkeys(note for run in trained for note in run.notes))
+            + [SEATS_NOTE] * (game is not None),
         }
         folder.finish(summary)
         return Result.of(folder)
@@ -96,6 +106,8 @@ def _standings(played: Tournament, game: Game, scope: str) -> analysis.Part:
     rates = {f"{outcome}_rate": column for outcome, column in zip(game.outcomes, played.outcome_rates.T, strict=True)}
     table = {"entrant": names, "mean_payoff": means, "ci_low": means - margins, "ci_high": means + margins}
     table |= {name: played.mean_over_seats(column[:, None]) for name, column in rates.items()}
+    for seat, (held, payoffs) in enumerate(zip(played.lineups.T, played.payoffs.T, strict=True)):
+        table[f"payoff_in_seat_{seat}"] = pd.Series(payoffs).groupby(held).mean().reindex(range(len(names))).to_numpy()
     order = np.argsort(-means, kind="stable")
     standings, cross_play = pd.DataFrame(table).iloc[order], played.cross_play()[np.ix_(order, order)]
     lineups = {f"seat_{seat}": names[held] for seat, held in enumerate(played.lineups.T)}

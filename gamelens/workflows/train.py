@@ -158,7 +158,7 @@ def _summary(table: pd.DataFrame, settings: TrainSettings, names: list[str]) -> 
             f"best-response ratio {own['best_response_ratio']:.2f}.".replace(" nan", " undefined")
             for name, own in means.head(12).iterrows()
         ),
-        f"The highest net utility is that of {best} (--agent {names.index(best)}).",
+        f"The highest net utility, as a mean over the runs, is that of {best} (--agent {names.index(best)}).",
     ]
     return {
         "game": AdAuction.__name__,

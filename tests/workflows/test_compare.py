@@ -28,17 +28,19 @@ def test_importance_intervals_and_agreement_are_between_seeds(gamelens, seeds, t
     by_seed = np.abs(values).mean(axis=(1, 2))
     table = pd.read_csv(folder / "importance.csv", index_col="feature").loc[rows.columns]
     np.testing.assert_allclose(
-        table[["ci_low", "ci_high"]].T, stats.t.interval(0.95, 2, by_seed.mean(axis=0), stats.sem(by_seed))
+        table[["ci_low", "ci_high"]].T,
+        np.maximum(stats.t.interval(0.95, 2, by_seed.mean(axis=0), stats.sem(by_seed)), 0),
     )
+    products = np.array([values[a] * values[b] for a, b in ((0, 1), (0, 2), (1, 2))])
+    signs = np.average(products > 0, weights=np.abs(products) ** 0.5)
+    assert pd.read_csv(folder / "agreement.csv")["sign_agreement"].item() == pytest.approx(signs)
     ranks = stats.spearmanr(by_seed, axis=1).statistic[np.triu_indices(3, 1)].mean()
     assert pd.read_csv(folder / "agreement.csv")["rank_agreement"].item() == pytest.approx(ranks)
 
 
-def test_a_run_agrees_with_its_copy(seeds, tmp_path):
-    (facts,) = compare(
-        [seeds[0], shutil.copytree(seeds[0], tmp_path / "copy")], tmp_path / "out", figures=False
-    ).summary["conditions"]
-    assert (facts["rank_agreement"], facts["sign_agreement"]) == pytest.approx((1, 1))
+def test_a_copy_is_no_second_seed(seeds, tmp_path):
+    copy = shutil.copytree(seeds[0], tmp_path / "copy")
+    assert compare([seeds[0], copy], tmp_path / "out", figures=False).summary["conditions"][0]["seeds"] == 1
 
 
 def test_failed_seeds_are_named_and_other_features_get_their_own_rows(gamelens, seeds, tmp_path):

@@ -153,6 +153,8 @@ def test_mistakes_are_named_before_any_work(gamelens, tmp_path, monkeypatch):
     assert len(gamelens("study", "--list").splitlines()) == 11
     assert "gdd-memory" in gamelens("study", "gdd-memry", fails=True)
     assert "'subsidies'" in gamelens("study", write_sweep(tmp_path, vary={"subsidies": [0]}), fails=True)
+    clash = write_sweep(tmp_path, command="train", settings={"auction": "first"}, vary={"allocation": ["SecondPrice"]})
+    assert "one setting" in gamelens("study", clash, fails=True)
     monkeypatch.setattr(execution, "SCHEDULER_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -25,6 +25,7 @@ function unpack(packed) {
     rows,
     base: numbers(packed.base),
     prediction: numbers(packed.prediction),
+    source: packed.source && numbers(packed.source),
     match: numbers(packed.match),
     outcome: column(packed.outcome),
     features: packed.features.map((feature) => ({

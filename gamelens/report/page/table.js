@@ -17,6 +17,7 @@ function tableColumns({ view, ranked }) {
   });
   return [
     { key: "row", name: "Row", numbers: view.rows },
+    ...(view.source ? [{ key: "source", name: "In your file", numbers: view.source }] : []),
     ...(view.outcome.levels?.length ? [{ key: "outcome", name: "Outcome", ...view.outcome }] : []),
     { key: "prediction", name: "Prediction", numbers: view.prediction },
     ...features,
