@@ -60,4 +60,4 @@ def random_network(features, seed, units=16, gain=2.0):
 
 
 def files_in(folder):
-    return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file() and f.name != ".lock"}
+    return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}

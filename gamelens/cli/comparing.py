@@ -17,9 +17,9 @@ ENTRANT_HELP = (
 
 def tournament(
     runs: Annotated[
-        list[Path] | None, typer.Argument(metavar="[RUN...]", help="Runs whose agents enter.", show_default=False)
+        list[Path] | None, typer.Argument(metavar="RUN", help="Runs whose agents enter.", show_default=False)
     ] = None,
-    entrants: Annotated[list[str] | None, option(ENTRANT_HELP, "--entrant")] = None,
+    entrants: Annotated[list[str] | None, option(ENTRANT_HELP, "--entrant", metavar="NAME")] = None,
     out: Annotated[Path, option("Folder to write. Default: runs/tournament.")] = Path("runs/tournament"),
     seed: Seed = None,
     matches: Annotated[int | None, option("For each line-up. Default: 100, or 5000 auctions.")] = None,
@@ -44,7 +44,7 @@ def tournament(
 
 
 def compare(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, or a sweep's folder.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN", help="Run folders, or a sweep's folder.")],
     out: Annotated[Path, option("Folder to write. Default: runs/compare.")] = Path("runs/compare"),
     agents: Agents = None,
     seed: Seed = None,
@@ -56,7 +56,7 @@ def compare(
     config: Config = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Explain runs on shared rows, and see how far their seeds agree."""
+    """See how far the explanations of several runs agree."""
     options = locals().copy()
     from gamelens.workflows.compare import compare
 
@@ -67,7 +67,7 @@ def compare(
 
 def study(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="NAME...", help="Studies, all, or sweep files.", show_default=False)
+        list[str] | None, typer.Argument(metavar="NAME", help="Studies, all, or sweep files.", show_default=False)
     ] = None,
     listing: Annotated[bool, option("Show the studies.", "--list")] = False,
     seeds: Annotated[int | None, option("How many seeds. Default: 10, or a sweep's own.")] = None,
@@ -78,7 +78,7 @@ def study(
     game: Game = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Repeat the papers' experiments, or run a sweep, over many seeds.
+    """Run the papers' experiments, or a sweep, on many seeds.
 
     Finished jobs are kept: repeat the command to resume.
     """

@@ -12,16 +12,16 @@ from gamelens.errors import InputError
 
 DEFAULT_RUN = "runs/gdd"
 
-Agents = Annotated[list[int] | None, option("An agent's number; repeat for more. Default: all.", "--agent")]
+Agents = Annotated[
+    list[int] | None, option("An agent's number; repeat for more. Default: all.", "--agent", metavar="K")
+]
 Replicate = Annotated[int | None, option("Which replicate of an auction run. Default: 0.", "--run")]
 Checkpoint = Annotated[int | None, option("The agents after this generation or iteration. Default: the last.")]
 OutputName = Annotated[str | None, option("Which output to explain. Default: the action.")]
 Background = Annotated[str | None, option("self-play, outsiders or a CSV file.")]
 
 
-Run = Annotated[
-    Path | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: runs/gdd.", show_default=False)
-]
+Run = Annotated[Path | None, typer.Argument(metavar="RUN", help="A run folder. Default: runs/gdd.", show_default=False)]
 Model = Annotated[str | None, option("A model of your own, in place of a run.", metavar="FILE.py:NAME")]
 Rows = Annotated[Path | None, option("The rows to explain, under a header of feature names.", metavar="CSV")]
 Features = Annotated[str | None, option("The columns that your model or log uses, in order, between commas.")]
@@ -94,7 +94,7 @@ def explain(
     config: Config = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Explain agents, or your own model, directly with Shapley values."""
+    """Explain agents or your own model with Shapley values."""
     options = _with_feature_list(locals())
     from gamelens.workflows.explain import explain, explain_model
 

@@ -1,6 +1,6 @@
 """What all estimators share: the rows, the background, and one memory-bounded way to run the model on mixes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numba
@@ -19,9 +19,10 @@ class Problem:
     background: Array  # (background rows, columns)
     weights: Array  # (background rows,), positive, summing to one
     owners: Array  # (columns,): the feature that each column belongs to
-    predictions: Array  # (rows, outputs)
-    background_predictions: Array  # (background rows, outputs)
     stochastic: bool
+    # Filled in once the job has been found affordable, so that a refusal never runs the model.
+    predictions: Array = field(default_factory=lambda: np.empty(0))  # (rows, outputs)
+    background_predictions: Array = field(default_factory=lambda: np.empty(0))  # (background rows, outputs)
 
     @property
     def features(self) -> int:

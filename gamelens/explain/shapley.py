@@ -53,11 +53,8 @@ def shapley_values(
     require_count("The number of background rows", len(inputs.background), most=plan.MAX_BACKGROUND)
     names, owners = read_groups(groups, inputs.columns)
     shares = read_weights(weights, len(inputs.background))
-    unknown = np.empty((0, 0))
     kept = shares > 0
-    problem = Problem(
-        Model(model, inputs), inputs.rows, inputs.background[kept], shares[kept], owners, unknown, unknown, stochastic
-    )
+    problem = Problem(Model(model, inputs), inputs.rows, inputs.background[kept], shares[kept], owners, stochastic)
     counts, fast = problem.live.sum(axis=1).tolist(), hasattr(model, "coalition_means")
     by_count = {
         k: plan.plan_row(method, k, int(kept.sum()), budget, stochastic, fast) for k in sorted(set(counts))[::-1]

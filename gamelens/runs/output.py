@@ -96,17 +96,15 @@ def claim(path: Path | str, kind: str, settings: dict[str, Any], overwrite: bool
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file, but results need a folder.")
     created = [folder for folder in (path, *path.parents) if not folder.exists()]
-    with locked(path):
-        try:
+    try:
+        with locked(path):
             output = Output(path, kind, settings, overwrite)
             output.reserve(SUMMARY)
             yield output
-        finally:
-            if created and not (path / MANIFEST).exists():
-                with suppress(OSError):
-                    (path / LOCK).unlink()
-                    for folder in created:
-                        folder.rmdir()
+    finally:
+        with suppress(OSError):  # only folders that stayed empty
+            for folder in created:
+                folder.rmdir()
 
 
 @contextmanager
@@ -122,6 +120,8 @@ def locked(path: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        with suppress(OSError):
+            (path / LOCK).unlink()
         lock.release()
 
 

@@ -12,7 +12,6 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from gamelens.runs.files import digest, to_json, write_whole
-from gamelens.runs.folder import LOCK
 from gamelens.workflows.evolve import evolve
 from gamelens.workflows.train import train
 
@@ -43,11 +42,7 @@ class Training:
             write_whole(scratch / self.game[0].rpartition(":")[0], self.game[1])
             options["game"] = str(scratch / self.game[0])
         (evolve if self.command == "evolve" else train)(self.settings, out, figures=False, **options)  # type: ignore[arg-type]
-        return {
-            file.relative_to(out).as_posix(): file.read_bytes()
-            for file in out.rglob("*")
-            if file.is_file() and file.name != LOCK
-        }
+        return {file.relative_to(out).as_posix(): file.read_bytes() for file in out.rglob("*") if file.is_file()}
 
 
 @dataclass(frozen=True)
