@@ -18,6 +18,8 @@ MAX_PARAMETERS = 5_000  # CMA-ES keeps a square matrix of this side
 class NeuralPlayer(Agent):
     """One network, or a population: with (networks, parameters), network k plays the k-th equal block of rows."""
 
+    thread_safe = True
+
     def __init__(
         self,
         feature_names: Sequence[str],

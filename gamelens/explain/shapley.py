@@ -1,11 +1,13 @@
 """`shapley_values`: the one entry to every model-agnostic estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError, require_count
@@ -99,43 +101,67 @@ def _estimate(problem: Problem, plans: list[plan.Plan], tolerance: float, seed: 
     stderr, spent = np.zeros_like(values), np.zeros(total, np.int64)
     base_values, predictions = np.tile(problem.base, (total, 1)), problem.predictions.copy()
     is_exact = np.array([p.method == "exact" and not problem.stochastic for p in plans])
-    done = short = cut = 0
+    done, short, cut = 0, np.zeros(total, bool), np.zeros(total, bool)
 
     for rows, exact, cost in exact_values(problem, np.flatnonzero(is_exact)) if is_exact.any() else ():
         values[rows], spent[rows] = exact, cost
         progress("Explaining rows", done := done + len(rows), total)
-    for row in np.flatnonzero(~is_exact).tolist():
+
+    def sample(row: int) -> None:
         live, own = problem.live[row], plans[row]
         if own.method == "partition":
             coalitions = own.budget // len(problem.background) - 2  # shap may overshoot by a pair
             values[row, live], spent[row] = partition.partition_values(problem, row, coalitions, seed)
             stderr[row] = np.nan
-            cut += spent[row] >= (coalitions - 2) * len(problem.background)
+            cut[row] = spent[row] >= (coalitions - 2) * len(problem.background)
         elif live.any():
             rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(row,)))
             estimate = Sampler(problem, row, own.method, rng, seed).run(own.budget, tolerance)
             values[row, live], stderr[row, live], spent[row] = estimate.values, estimate.variance**0.5, estimate.cost
-            short += relative_error(estimate) > tolerance > 0
+            short[row] = relative_error(estimate) > tolerance > 0
             if problem.stochastic:
                 base_values[row], predictions[row] = estimate.ends
         else:
             predictions[row] = base_values[row]
+
+    method = next((p.method for p in plans if p.method != "exact"), "exact")
+    in_threads = getattr(problem.model.source, "thread_safe", False) and method != "partition"
+    for _ in _each(sample, np.flatnonzero(~is_exact).tolist(), in_threads):
         progress("Explaining rows", done := done + 1, total)
 
     for array in (values, stderr):
         array[np.abs(array) <= problem.dust[:, None]] = 0
-    method = next((p.method for p in plans if p.method != "exact"), "exact")
     notes = [partition.NOTE] if method == "partition" else []
-    if cut:
-        notes.append(f"In {cut} of {total} rows the budget ran out, and some branches split their credit evenly.")
-    if short:
-        notes.append(f"{short} of {total} rows used up their budget before reaching the tolerance of {tolerance:g}.")
+    if cut.any():
+        notes.append(f"In {cut.sum()} of {total} rows the budget ran out, and some branches split their credit evenly.")
+    if short.any():
+        notes.append(
+            f"{short.sum()} of {total} rows used up their budget before reaching the tolerance of {tolerance:g}."
+        )
     if problem.stochastic:
         notes.append("The model is stochastic: values, base values and predictions are estimates for its mean.")
     size = len(problem.background)
     return Attribution(
         values, stderr, base_values, predictions, problem.rows, (), method, size, spent, (), tuple(notes)
     )
+
+
+def _each(work: Callable[[int], None], rows: list[int], in_threads: bool) -> Iterator[None]:
+    """Rows have seeds of their own, so threads change no result. They take the cores that BLAS is allowed."""
+    cores = (
+        max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+        if in_threads and rows
+        else 1
+    )
+    if cores == 1:
+        yield from map(work, rows)
+        return
+    with threadpool_limits(1, "blas"):
+        threads = ThreadPoolExecutor(cores)
+        try:
+            yield from threads.map(work, rows)
+        finally:
+            threads.shutdown(cancel_futures=True)
 
 
 def _feature_values(inputs: Inputs, owners: Array) -> Array:

@@ -15,6 +15,7 @@ class Agent(ABC):
 
     feature_names: Sequence[str]
     action: str = "bid"  # the output that `agent(rows)` returns
+    thread_safe = False  # whether `policy` may run in several threads at once
 
     @abstractmethod
     def policy(self, rows: Array) -> Arrays:

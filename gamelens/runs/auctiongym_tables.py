@@ -15,7 +15,7 @@ def auctiongym_tables(settings: TrainSettings, metrics: pd.DataFrame) -> dict[st
         f"{settings.obs_embedding_size}_emb_of_{settings.embedding_size}.csv"
     )
     place = metrics.groupby(["run", "iteration"]).cumcount()
-    by_agent = metrics.assign(place=place).sort_values(["run", "place", "iteration"])
+    by_agent = metrics.assign(place=place).sort_values(["place", "run", "iteration"])
     tables = {name: by_agent[["run", "agent", "iteration", name]] for name in OF_AGENTS}
     market = metrics[place == 0].rename(columns=OF_MARKET)
     market = market.melt(["run", "iteration"], list(OF_MARKET.values()), "measure_name", "measure")

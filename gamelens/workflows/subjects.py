@@ -30,6 +30,7 @@ class Outputs:
 
     def __init__(self, agent: Any, names: Sequence[str]) -> None:
         self.agent, self.names, self.feature_names = agent, tuple(names), agent.feature_names
+        self.thread_safe = agent.thread_safe
         offered = list(agent.outputs(np.zeros((1, len(agent.feature_names)))))
         if unknown := [name for name in names if name not in offered]:
             raise InputError(f"The agent has no output {unknown[0]!r}. It has: {', '.join(offered)}.")

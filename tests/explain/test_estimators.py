@@ -5,6 +5,7 @@ import pytest
 import shap
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
 from gamelens.explain import AffineModel, attribution_error, shapley_values
 from gamelens.explain.exact import coalitions, from_worths
@@ -195,3 +196,11 @@ def test_a_fast_path_that_is_not_the_models_is_ignored():
 def test_jobs_past_the_limits_are_refused_before_the_model_runs(features, rows, options):
     with pytest.raises(ValueError, match="permutation"):
         shapley_values(lambda x: 1 / 0, *tables(features, 0, rows), **options)
+
+
+def test_threads_change_no_result():
+    data, model = tables(14, 0, rows=9), random_network(14, 0)
+    alone = shapley_values(model, *data, "permutation")
+    model.thread_safe = True
+    with threadpool_limits(2):
+        np.testing.assert_array_equal(shapley_values(model, *data, "permutation").values, alone.values)

@@ -38,7 +38,7 @@ def test_truthful_oracles_reproduce_auctiongym(gamelens, tmp_path):
     expected = {"Auction Revenue": 4138, "Social Surplus": 3051, "Social Welfare": 7189}
     assert market.groupby("Measure Name")["Measure"].mean().to_dict() == pytest.approx(expected, abs=90)
     regret = pd.read_csv(folder / f"overbid_regret_{ending}")
-    assert regret.iloc[21].to_dict() == {"Run": 0, "Agent": "Oracle 2", "Iteration": 1, "Overbid Regret": 0}
+    assert regret.iloc[21].to_dict() == {"Run": 1, "Agent": "Oracle 1", "Iteration": 1, "Overbid Regret": 0}
     assert len(list(folder.glob(f"*_{ending}"))) == 5
 
 

@@ -38,8 +38,10 @@ class Allocator:
             # Drawing the logit is the same as drawing all of an item's weights, afresh for each opportunity.
             variances = (1 / self.precisions[:, :-1]) @ (rows**2).T + 1 / self.precisions[:, -1:]
             drawn = logits + np.sqrt(variances) * rng.standard_normal(logits.shape)
+        odds_against = -drawn
         with np.errstate(over="ignore"):
-            items, chosen = _best_items(np.exp(-drawn), logits, 1 / values)
+            np.exp(odds_against, out=odds_against)
+        items, chosen = _best_items(odds_against, logits, 1 / values)
         return items, sigmoid(chosen)
 
     def update(self, rows: Array, items: Array, clicks: Array) -> None:

@@ -24,6 +24,8 @@ class Bidder(Agent):
     kept: Arrays = field(default_factory=dict)
     _table: Array | None = None
 
+    thread_safe = True
+
     def policy(self, rows: Array) -> Arrays:
         return self._decide(rows, None)
 
