@@ -98,8 +98,8 @@ def sampling_peers(model: Callable, background: np.ndarray, budget: int) -> dict
 def compare_exact(features: int, seed: int) -> None:
     rng = np.random.default_rng(seed)
     for name, discrete in (("cheap", False), ("cheap", True), ("bidder", False), ("costly", False)):
-        if features > 12 and name == "costly":
-            continue  # minutes for one row, nearly all of it in the model
+        if features > 12 and name != "cheap":
+            continue  # minutes for one row, and lightshap runs out of memory
         count = max(1, (2**13 if name != "costly" else 2**10) >> features)
         rows, background = rng.normal(size=(count, features)), rng.normal(size=(BACKGROUND, features))
         if discrete:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,11 +17,17 @@ from gamelens.agents.bidding.utility_model import UtilityModel
 from gamelens.aliases import Array, Arrays
 
 STEPS = 10  # of L-BFGS
-# How far one update may pull the shading from the last policy, for each unit of slope in utility per estimated value.
-REACH = {"dm": 0.07, "dr": 0.08, "ips": 0.05}
-EARLY_BOOST = 2  # first updates reach further: they start from bids that lose money
-SIGMA_PULL = 15
-WEIGHT_PULL = 0.005  # keeps the network from fitting the noise in a few heavily weighted records
+SIGMA_PULL = 15  # on a change of sigma, as a multiple of that on the mean
+
+
+class _Pull(NamedTuple):
+    reach: float  # how far an update may move the shading, for each unit of slope in utility per estimated value
+    early_boost: float  # first updates reach further: they start from bids that lose money
+    on_weights: float  # keeps the network from fitting the noise in a few heavily weighted records
+
+
+# Coming down slowly keeps DM from passing the best shading, to which its local model would never lead it back.
+PULLS = {"dm": _Pull(0.025, 10, 0.001), "dr": _Pull(0.08, 2, 0.005), "ips": _Pull(0.05, 2, 0.005)}
 _POOLS = ThreadpoolController()  # SciPy's own BLAS among them
 
 
@@ -41,13 +48,16 @@ def improve_policy(
     scale = max(estimates.mean(), 1e-9)
     draws, mean, sigma, utilities = (_tensor(log[name]) for name in ("draw", "draw_mean", "draw_sigma", "payoff"))
     logged = Logged(draws, Gaussian(mean, sigma), utilities)
-    modelled = _tensor(UtilityModel.fit(log).utilities(estimates)) if estimator != "ips" else None
+    modelled = (
+        _tensor(UtilityModel.fit(log, fine=estimator == "dm").utilities(estimates)) if estimator != "ips" else None
+    )
     start, limits, features = _tensor(parameters), _tensor(bounds), _tensor(inputs)
     stakes = _tensor(estimates / scale + 0.1)  # a shading matters in proportion to what it shades
     if estimator == "ips" and loss == "REINFORCE":
         scale *= float(logged.policy.log_density(draws).exp().mean())  # its terms carry a density, not a ratio
 
-    reach = REACH[estimator] * (1 + EARLY_BOOST / (1 + updates / 3) ** 2)
+    limit = PULLS[estimator]
+    reach = limit.reach * (1 + limit.early_boost / (1 + updates / 3) ** 2)
 
     def cost_and_gradient(flat: Array) -> tuple[float, Array]:
         trial = _tensor(flat).requires_grad_()
@@ -59,7 +69,7 @@ def improve_policy(
         else:
             gain = estimators.doubly_robust(policy, logged, modelled)
         moved = (policy.mean - present.mean) ** 2 + SIGMA_PULL * (policy.sigma - present.sigma) ** 2
-        pull = (stakes * moved).mean() / (2 * reach) + WEIGHT_PULL * ((trial - start) ** 2).sum()
+        pull = (stakes * moved).mean() / (2 * reach) + limit.on_weights * ((trial - start) ** 2).sum()
         cost = pull - gain.mean() / scale
         cost.backward()
         return cost.item(), trial.grad.double().numpy()

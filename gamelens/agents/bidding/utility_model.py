@@ -10,7 +10,7 @@ from gamelens.aliases import Array, Arrays
 from gamelens.games.ad_world import sigmoid
 
 SHADINGS = np.linspace(0, 1, 51)
-KNOTS = 24
+KNOTS, FINE_KNOTS = 24, 40
 LEAST_SLOPE = 1.0  # a higher bid must win more often, or bidding nothing would look best
 # Prior precisions of the steps between neighbouring knots.
 LEVEL_STIFFNESS, SLOPE_STIFFNESS, CALIBRATION_STIFFNESS = 0.3, 0.02, 100.0
@@ -35,18 +35,20 @@ class UtilityModel:
     own_share: float  # 1 under first price, 0 under second
 
     @classmethod
-    def fit(cls, log: Arrays) -> Self:
+    def fit(cls, log: Arrays, fine: bool = False) -> Self:
+        """`fine` gives less bias for more noise, which suits a learner that has no residuals to correct it with."""
+        count, slope_stiffness = (FINE_KNOTS, SLOPE_STIFFNESS / 4) if fine else (KNOTS, SLOPE_STIFFNESS)
         estimates, shadings, won = log["ctr"] * log["value"], log["shading"], log["won"].astype(bool)
         top = max(estimates.max(), 1e-9)
-        knots = np.quantile(estimates, np.linspace(0, 1, KNOTS)) + np.linspace(0, 1e-12 * top, KNOTS)  # no two alike
-        hats = np.maximum(1 - np.abs(np.interp(estimates, knots, np.arange(KNOTS))[:, None] - np.arange(KNOTS)), 0)
-        steps = np.diff(np.eye(KNOTS), axis=0)
-        smooth, small = steps.T @ steps, np.eye(KNOTS)
+        knots = np.quantile(estimates, np.linspace(0, 1, count)) + np.linspace(0, 1e-12 * top, count)  # no two alike
+        hats = np.maximum(1 - np.abs(np.interp(estimates, knots, np.arange(count))[:, None] - np.arange(count)), 0)
+        steps = np.diff(np.eye(count), axis=0)
+        smooth, small = steps.T @ steps, np.eye(count)
 
         centres = np.linalg.solve(hats.T @ hats + smooth + 1e-9 * small, shadings @ hats)
         inputs = np.column_stack([hats, hats * (shadings - hats @ centres)[:, None]])
-        precision = np.kron(np.diag([LEVEL_STIFFNESS, SLOPE_STIFFNESS]), smooth + 1e-3 * small)
-        levels, slopes = fit_logistic(inputs, won.astype(float), np.zeros(2 * KNOTS), precision).reshape(2, KNOTS)
+        precision = np.kron(np.diag([LEVEL_STIFFNESS, slope_stiffness]), smooth + 1e-3 * small)
+        levels, slopes = fit_logistic(inputs, won.astype(float), np.zeros(2 * count), precision).reshape(2, count)
 
         shown, surprises = hats[won] * estimates[won, None], (log["click"] * log["value"] - estimates)[won]
         prior = top**2 * (CALIBRATION_STIFFNESS * smooth + small)
