@@ -46,7 +46,7 @@ bench: install chromium .venv-peers/installed
 	.venv-peers/bin/python benchmarks/tree_shap.py
 	.venv-peers/bin/python benchmarks/shapley.py
 	$(BIN)/python benchmarks/auction.py explaining
-	for estimator in dr dm ips; do $(BIN)/python benchmarks/auction.py quality $$estimator; done
+	for run in "dr 300" "dm 400" "ips 300"; do $(BIN)/python benchmarks/auction.py quality $$run; done
 	$(BIN)/python benchmarks/auction.py files $(AUCTIONGYM_CONFIGS)
 	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/scaling.py

@@ -17,7 +17,7 @@ from gamelens.runs.auction_settings import THESIS_WEIGHTS
 from gamelens.workflows.train import train
 
 
-def quality(estimator: str, first: str = "400", seeds: str = "10") -> None:
+def quality(estimator: str, first: str = "300", seeds: str = "10") -> None:
     """The worst bidder of each default run, over its last five iterations."""
     for seed in range(int(first), int(first) + int(seeds)):
         with tempfile.TemporaryDirectory() as folder:
