@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -84,7 +85,7 @@ def _read_text(file: Path) -> str:
         text = "\0"
     if "\0" in text:
         raise InputError(f"{file} is not plain UTF-8 text. Save it as CSV UTF-8.")
-    return text
+    return unicodedata.normalize("NFC", text)  # or é could be two categories
 
 
 def _key(name: str) -> str:
