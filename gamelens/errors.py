@@ -2,6 +2,8 @@
 
 from numbers import Integral
 
+RESERVED_NAMES = ("base_value", "prediction")  # columns of attributions.csv, so no feature may have them
+
 
 class InputError(ValueError):
     """Bad settings, data or user code. The command line prints the message alone and exits with status 2."""

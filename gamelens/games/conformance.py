@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gamelens.aliases import Array, Arrays
-from gamelens.errors import InputError, require_count
+from gamelens.errors import RESERVED_NAMES, InputError, require_count
 from gamelens.games.agent import Agent
 from gamelens.games.engine import play
 from gamelens.games.game import Action, Feature, Game, State
@@ -115,7 +115,7 @@ def _check_declarations(game: Game) -> None:
         )
         _require(len({getattr(one, "name", one) for one in declared}) == len(declared), f"Two {name} share a name.")
     _require(
-        not {"base_value", "prediction"} & {feature.name for feature in game.features},
+        not set(RESERVED_NAMES) & {feature.name for feature in game.features},
         "Explanations need the names base_value and prediction, so no feature can have them.",
     )
 

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from gamelens.errors import RESERVED_NAMES
 from gamelens.runs.settings import SeedNumber
 from gamelens.runs.settings_file import Settings
 
@@ -162,7 +163,7 @@ class TrainSettings(Settings):
         for key, names in (("agents", [name for name, _ in roster]), ("features", self.feature_names())):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"{key}: two have the name {repeated[0]!r}")
-        if reserved := {"base_value", "prediction"} & set(self.feature_names()):
+        if reserved := set(RESERVED_NAMES) & set(self.feature_names()):
             raise ValueError(f"features: explanations need the name {reserved.pop()!r} for themselves")
         for k, agent in enumerate(self.agents):
             for key, wanted, source in (

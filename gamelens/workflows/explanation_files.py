@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gamelens.aliases import Array
-from gamelens.errors import InputError
+from gamelens.errors import RESERVED_NAMES, InputError
 from gamelens.explain import Attribution, Importance, importance
 from gamelens.report import findings
 from gamelens.runs.output import Output
@@ -16,7 +16,6 @@ from gamelens.workflows.result import Result
 from gamelens.workflows.subjects import file_name
 
 TABLES = ("attributions.csv", "stderr.csv", "rows.csv", "labels.csv", "background.csv")
-RESERVED_NAMES = ("base_value", "prediction")
 MOST_OUTPUTS_DRAWN = 4
 MOST_NOISE = 0.3
 

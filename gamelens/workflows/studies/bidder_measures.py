@@ -29,13 +29,8 @@ TIMED_ROWS = 20  # shap's estimators take up to half a second a row
 def behaviour(folder: Path, seed: int, instance: Sequence[float] | None = None) -> list[Reading]:
     """Surplus in training, importance for the bid and the shading, and the attributions of one instance."""
     run, result = TrainedRun(folder), _explained(folder, seed)
-    metrics, values, rows = (
-        _table(folder, "metrics"),
-        _table(result.folder, "attributions"),
-        _table(result.folder, "rows"),
-    )
-    surplus = metrics[metrics["agent"] == run.names[0]]
-    readings: list[Reading] = [("surplus", None, row.iteration, row.net_utility) for row in surplus.itertuples()]
+    values, rows = _table(result.folder, "attributions"), _table(result.folder, "rows")
+    readings = _surplus(run)
     readings.append(("mean_bid", None, None, values["prediction"].mean()))
     trend = {entry["feature"]: entry["correlation"] for entry in result.summary["importance"]}
     readings += _by_feature("importance", values[rows.columns].abs().mean()) + _by_feature("trend", trend)
@@ -52,7 +47,7 @@ def behaviour(folder: Path, seed: int, instance: Sequence[float] | None = None) 
 
 def convergence(folder: Path, seed: int, instance: Sequence[float]) -> list[Reading]:
     settling = _table(_explained(folder, seed).folder, "settling")
-    readings = [reading for reading in behaviour(folder, seed) if reading[0] == "surplus"]
+    readings = _surplus(TrainedRun(folder))
     readings += [("importance", row.feature, row.checkpoint, row.importance) for row in settling.itertuples()]
     for checkpoint, own in settling.groupby("checkpoint"):
         local = _table(_explained(folder, seed, instance, checkpoint=checkpoint).folder, "attributions").iloc[0]
@@ -87,6 +82,12 @@ def background_size(folder: Path, seed: int, size: int, summary: str) -> list[Re
     return _trial(
         None, lambda model, x: shapley_values(model, x, smaller, "kernel", weights=weights).values, bidder, rows, truth
     )
+
+
+def _surplus(run: TrainedRun) -> list[Reading]:
+    metrics = _table(run.path, "metrics")
+    own = metrics[metrics["agent"] == run.names[0]]
+    return [("surplus", None, row.iteration, row.net_utility) for row in own.itertuples()]
 
 
 def _explained(folder: Path, seed: int, instance: Sequence[float] | None = None, **flags: Any) -> Result:
