@@ -10,6 +10,8 @@ import pandas as pd
 
 from gamelens.aliases import Array
 from gamelens.analysis.directions import Direction, Predict, Probe
+from gamelens.analysis.response import Response
+from gamelens.analysis.what_if import WhatIf
 from gamelens.errors import InputError
 from gamelens.explain import Attribution, Importance, importance
 from gamelens.explain.drawing import draw
@@ -19,6 +21,8 @@ MOST_PROBED, LEAST_PROBED = 200, 32  # rows in which directions are tested
 MOST_NAMED = 4  # features, in words
 OUTBURST = 10  # times the spread that counts as constant: no single value may be larger
 FEW_BACKGROUND = 20
+MATTERS = 0.02  # of the first input's importance: a second with less is left out of the response
+MOST_IN_RESPONSE = 8  # outputs
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class Explanation:
     warnings: list[str] = field(default_factory=list)  # sentences that must come before any finding
     notes: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # for the summary
+    what_if: WhatIf | None = None  # a log has no model to ask
+    response: Response | None = None  # over its main inputs
 
     @cached_property
     def by_output(self) -> dict[str, Attribution]:
@@ -127,6 +133,28 @@ class Explanation:
         """The norm of the standard errors over that of the values."""
         own = self.by_output[output]
         return float(np.linalg.norm(own.stderr) / (np.linalg.norm(own.values) or 1))
+
+    def asking(self) -> WhatIf:
+        if self.what_if is None:
+            raise InputError(f"{self.subject} has no agent or model to ask what it would do. Explain the model itself.")
+        return self.what_if
+
+    def main_inputs(self, output: str) -> list[str]:
+        """The two most important to the agent itself, or one if only one matters, or none for a constant."""
+        if self.is_constant(output):
+            return []
+        own = self.true_values(output)
+        sizes = self.shares @ np.abs(own.values)
+        two = np.argsort(-sizes, kind="stable")[:2]
+        return [own.feature_names[j] for j in two if sizes[j] > MATTERS * sizes.max()]
+
+    def add_response(self) -> None:
+        """Now, while the model is the one that was explained. One that fails between its rows is still explained."""
+        if self.what_if and len(self.rows) > 1 and (names := self.main_inputs(self.output)):
+            try:
+                self.response = self.what_if.over(names, self.outputs[:MOST_IN_RESPONSE])
+            except InputError as error:
+                self.notes.append(f"There is no figure of the response to {' and '.join(names)}. {error}")
 
     def test_directions(self, predict: Predict, inputs: Inputs, noisy: bool = False) -> None:
         """On the model itself. `inputs` holds this explanation's rows and background, and `predict` every output."""

@@ -12,6 +12,8 @@ from gamelens.analysis.explanation import Explanation
 from gamelens.analysis.instance import parse_instance
 from gamelens.analysis.situations import Background, Situations
 from gamelens.analysis.subject import Subject
+from gamelens.analysis.typical import Typical
+from gamelens.analysis.what_if import WhatIf
 from gamelens.errors import InputError
 from gamelens.settings.commands import ExplainSettings, SurrogateSettings
 from gamelens.surrogate import States, fit_surrogate
@@ -25,7 +27,9 @@ def explain_subject(
         raise InputError("--weights is for --model.")
     if rows is not None and settings.instance:
         raise InputError("Give --rows or --instance, not both.")
-    met = subject.situations(settings.model_copy(update={"background_rows": None}) if settings.summarise else settings)
+    whole = settings.model_copy(update={"background_rows": None}) if settings.summarise else settings
+    states = subject.met(settings.seed)
+    met, typical = subject.situations(whole, states), _typical(states, background)
     background = background or met.background
     if settings.instance:
         like = pd.DataFrame(met.rows, columns=list(subject.agent.policy_columns))
@@ -39,6 +43,8 @@ def explain_subject(
     about = subject.name, str(background)
     found = explain_rows(function, inputs, *about, settings, progress, background.is_sample, *weights, outputs[0])
     found.constant_below = {output: subject.constant_below(output) for output in outputs}
+    wrap, noisy = subject.wrapper(outputs, settings), settings.stochastic
+    found.what_if = WhatIf(wrap, inputs, *typical, settings.groups, settings.seed, noisy, False).bound_to(function)
     return _in_its_game(found, subject, met)
 
 
@@ -63,6 +69,7 @@ def explain_subject_by_trees(
         )
     else:
         situations = subject.situations(settings, met)
+    typical = _typical(met, background)
     background, count = background or situations.background, len(situations.rows)
     sample = replace(
         sample,
@@ -75,11 +82,19 @@ def explain_subject_by_trees(
     fitted = fit_surrogate(followed.policy, sample, domain, subject.agent.policy_columns, recipe, settings.seed)
     constant_below = subject.constant_below(output)
     found = checked_explanation(fitted, followed, inputs, subject.name, str(background), settings, constant_below)
+    wrap = subject.wrapper([output], settings)
+    found.what_if = WhatIf(wrap, inputs, *typical, seed=settings.seed, takes_gaps=False).bound_to(function)
     if situations.outcomes is not None:
         found.facts["attribution_error_by_outcome"] = {
             outcome: fitted.error(situations.outcomes == outcome) for outcome in np.unique(situations.outcomes).tolist()
         }
     return _in_its_game(found, subject, situations)
+
+
+def _typical(met: States, chosen: Background | None) -> tuple[Typical, Typical]:
+    """The rows to average over, and those that it meets. A default background may be uneven, so it is neither."""
+    play = Typical.of(met.rows, None, "that it meets in play")
+    return play if chosen is None else Typical.of(chosen.rows, chosen.weights, "of the background"), play
 
 
 def _in_its_game(found: Explanation, subject: Subject, situations: Situations) -> Explanation:

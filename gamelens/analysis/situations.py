@@ -41,7 +41,7 @@ def as_often_as_met(
     met: States, outputs: Array, rows: int, background: int, most_distinct: int, among: str, rng: np.random.Generator
 ) -> Situations:
     """`outputs` are the agent's on the rows that it `met`, and show which are rare. `among` says whom it met."""
-    if (distinct := _distinct(met.rows, most_distinct)) is not None:
+    if (distinct := distinct_rows(met.rows, most_distinct)) is not None:
         kinds, first = distinct
         bundles = pd.factorize(met.matches)[0] % BUNDLES
         counts = np.bincount(bundles * len(first) + kinds, minlength=BUNDLES * len(first)).reshape(BUNDLES, -1)
@@ -52,7 +52,7 @@ def as_often_as_met(
 
     rarities = rarity(met.rows, outputs, min(rows, background))
     pool, stands_for = draw(rarities, MOST_CANDIDATES, rng)
-    order = _in_order_of_kind(met.rows[pool], outputs[pool])
+    order = in_order_of_kind(met.rows[pool], outputs[pool])
     (own, weights), (others, other_weights) = (
         _shuffled(draw(rarities[pool], size, rng, stands_for, order=order), rng) for size in (rows, background)
     )
@@ -68,7 +68,7 @@ def even_over_outcomes(met: States, rows: int, background: int, among: str, rng:
     return Situations(own.rows, Background(others.rows, source, True), own.outcomes, own.matches)
 
 
-def _in_order_of_kind(rows: Array, outputs: Array) -> Array:
+def in_order_of_kind(rows: Array, outputs: Array) -> Array:
     """By their simplest columns and then by the output, so that each kind of row gets its due in a sample."""
     columns = [(len(np.unique(column)), column) for column in (*rows.T, *outputs.T)]
     simple = [column for values, column in sorted(columns, key=lambda own: -own[0]) if values <= FEW_VALUES]
@@ -81,7 +81,7 @@ def _shuffled(drawn: Drawn, rng: np.random.Generator) -> Drawn:
     return Drawn(drawn.positions[order], None if drawn.weights is None else drawn.weights[order])
 
 
-def _distinct(rows: Array, most: int) -> tuple[Array, Array] | None:
+def distinct_rows(rows: Array, most: int) -> tuple[Array, Array] | None:
     """Each row's number among the distinct ones, in sorted order, and where each of those first stands; if few."""
     kinds = np.zeros(len(rows), np.int64)
     for column in rows.T:

@@ -1,7 +1,8 @@
 """An agent as something to explain: whom it meets, and the rows that it meets among them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -123,11 +124,14 @@ class Subject:
     def wrapped(
         self, outputs: Sequence[str], rows: Array, background: Array, settings: ExplanationSettings
     ) -> tuple[Model, Inputs]:
-        """The game says which of its actions are choices. Of any other output in whole numbers the user must."""
         inputs = read_inputs(rows, background, self.agent.policy_columns)
+        return self.wrapper(outputs, settings)(inputs), inputs
+
+    def wrapper(self, outputs: Sequence[str], settings: ExplanationSettings) -> Callable[[Inputs], Model]:
+        """The game says which of its actions are choices. Of any other output in whole numbers the user must."""
         unstated: WholeNumbers = "amounts" if set(outputs) <= set(self.outputs) else "ask"
         model = Outputs(self.agent, outputs, self.game.actions)
-        return Model(model, inputs, whole_numbers=settings.whole_numbers or unstated), inputs
+        return partial(Model, model, whole_numbers=settings.whole_numbers or unstated)
 
     def constant_below(self, output: str) -> float:
         """An output whose standard deviation is no larger counts as constant. Outer bounds say nothing of that."""

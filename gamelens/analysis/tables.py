@@ -39,6 +39,8 @@ def tables_of(found: Explanation) -> dict[str, pd.DataFrame]:
     }
     if found.weights is not None:
         tables["weights.csv"] = pd.DataFrame({"weight": found.weights})
+    if found.response is not None:
+        tables["response.csv"] = found.response.to_frame()
     if found.trees and found.reference:
         tables |= {"dataset.csv": found.trees.dataset, "reference.csv": _with_ends(found.true_values(found.output))}
     for output, own in found.by_output.items():

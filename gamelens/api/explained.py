@@ -69,6 +69,7 @@ class Explained(Shown):
         # All that depends on the user's tables and files is settled now, as they may change before this is saved.
         self._given_rows = rows if isinstance(rows, str | Path) else None
         self._index = _labels(analysis, rows)
+        analysis.add_response()
         self._saving = origin.request(settings, rows, Earlier.CONFIRMED, overwrite=False)
         self._made = {"made_at": time.time(), "source": origin.source()}
         self.summary = json.loads(to_json(summarise(analysis)))
@@ -118,6 +119,15 @@ class Explained(Shown):
         """The Shapley values: rows x features."""
         own = self.analysis.by_output[self.analysis.output_named(output)]
         return pd.DataFrame(own.values, self._index, list(own.feature_names))
+
+    def what_if(self, values: Mapping[Any, object], *, output: str | None = None) -> pd.DataFrame:
+        """What the agent or model itself would do at each combination of `values`, the other inputs being typical.
+
+        A row for each combination. Each output has its mean, `low` and `high` (5% and 95% over the other inputs) and
+        the mean's `stderr`. `met` says whether such values really occur, and `share` in what part of the rows.
+        """
+        found = self.analysis
+        return found.asking().at(values, found.outputs if output is None else [found.output_named(output)]).to_frame()
 
     @cached_property
     def settling(self) -> pd.DataFrame | None:

@@ -1,15 +1,19 @@
 """Explain any model on a table of rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from gamelens.aliases import Progress, no_progress
+from gamelens.aliases import Array, Progress, no_progress
 from gamelens.analysis.by_trees import explain_table_by_trees
 from gamelens.analysis.direct import explain_against, explain_split, wrap_model
+from gamelens.analysis.typical import Typical
+from gamelens.analysis.what_if import WhatIf
 from gamelens.api.explained import Explained, Origin
 from gamelens.api.own import name_of
 from gamelens.errors import InputError
@@ -68,6 +72,7 @@ class ModelOnRows:
 
     def directly(self, settings: ExplainSettings, progress: Progress) -> Explained:
         (function, inputs), name = self._wrapped(settings), self.origin.agent
+        weights = None
         if self.background is None:
             found = explain_split(function, inputs, name, self.rows_name, settings, progress)
         else:
@@ -81,6 +86,8 @@ class ModelOnRows:
             if unseen := [column for column in typed if not typed[column].isin(found.background[column]).all()]:
                 found.warnings.append(f"The background never has this value of {unseen[0]}: check its spelling.")
         found.notes += self.notes
+        what_if = replace(self._what_if(inputs, weights, settings), groups=settings.groups, noisy=settings.stochastic)
+        found.what_if = what_if.bound_to(function)
         return Explained(found, self.origin, settings, self.rows)
 
     def by_trees(self, settings: SurrogateSettings) -> Explained:
@@ -88,7 +95,17 @@ class ModelOnRows:
         about = None if self.background is None else f"{len(inputs.background):,} rows {self.background_name}"
         found = explain_table_by_trees(function, inputs, self.origin.agent, self.rows_name, about, settings)
         found.notes += self.notes
+        found.what_if = self._what_if(inputs, None, settings).bound_to(function)
         return Explained(found, self.origin, settings, self.rows)
+
+    def _what_if(self, inputs: Inputs, weights: Array | None, settings: ExplanationSettings) -> WhatIf:
+        if self.background is None:
+            typical = met = Typical.of(inputs.rows, None, "that were given")
+        else:
+            typical = met = Typical.of(inputs.background, weights, "of the background")
+            if not np.array_equal(inputs.rows, inputs.background, equal_nan=True):
+                met = typical.and_rows(inputs.rows)
+        return WhatIf(partial(wrap_model, self.model, settings=settings), inputs, typical, met, seed=settings.seed)
 
     def _wrapped(self, settings: ExplanationSettings) -> tuple[Model, Inputs]:
         stand_in = self.rows.head(1) if isinstance(self.rows, pd.DataFrame) else self.rows

@@ -1,7 +1,6 @@
 """Figures of one explanation."""
 
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,8 @@ from matplotlib.figure import Figure
 from gamelens.aliases import Array
 from gamelens.analysis.correlation import as_numbers
 from gamelens.analysis.wording import counted
-from gamelens.errors import InputError
 from gamelens.explain import Attribution, Importance
-from gamelens.report.style import BLUE, GREY, LOW_TO_HIGH, RED, new_figure, short, styled
+from gamelens.report.style import BLUE, GREY, LOW_TO_HIGH, RED, axes_for, new_figure, short, styled
 
 MOST_FEATURES = 15
 MOST_POINTS = 1000
@@ -57,22 +55,11 @@ def _thinned(attribution: Attribution, most: int, labels: Labels) -> tuple[Attri
     return attribution.for_rows(kept), areas[kept], f"{caption} {note}"
 
 
-def _axes(height: float, title: str, caption: str, given: Axes | None) -> tuple[Figure, Axes]:
-    """A new figure with its caption, or the user's own axes."""
-    if given is None:
-        figure = new_figure(6.4, height, title, caption)
-        return figure, figure.add_subplot()
-    if not isinstance(given, Axes):
-        raise InputError(f"ax must be one matplotlib Axes, not {type(given).__name__}.")
-    given.set_title(title, loc="left")
-    return cast(Figure, given.get_figure(root=True)), given
-
-
 def _feature_figure(names: list[str], total: int, title: str, caption: str, ax: Axes | None) -> tuple[Figure, Axes]:
     """Axes with a row for each name, the first on top."""
     if total > len(names):
         caption += f" The {len(names)} most important of {total} features are drawn."
-    figure, axes = _axes(1.5 + 0.3 * max(len(names), 5), title, caption, ax)
+    figure, axes = axes_for(1.5 + 0.3 * max(len(names), 5), title, caption, ax)
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
@@ -213,7 +200,7 @@ def dependence(attribution: Attribution, labels: Labels, feature: int | None = N
     shown, areas, caption = _thinned(attribution, MOST_POINTS, labels)
     title = f"{labels.subject}: contribution against feature value"
     if len(order) == 1:
-        figure, only = _axes(2.9, title, caption, ax)
+        figure, only = axes_for(2.9, title, caption, ax)
         grid = np.array([[only]])
     else:
         down = -(-len(order) // 2)

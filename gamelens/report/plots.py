@@ -8,11 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gamelens.analysis.explanation import Explanation
+from gamelens.analysis.explanation import MOST_IN_RESPONSE, Explanation
 from gamelens.analysis.findings import caption, warnings
 from gamelens.errors import InputError, require_count
 from gamelens.explain import Attribution
 from gamelens.report import attribution_figures as draw
+from gamelens.report.response_figure import response_figure
 from gamelens.report.section import Drawings
 from gamelens.report.training_figures import curves
 from gamelens.runs.files import file_name
@@ -28,7 +29,7 @@ class Plots:
         self._found = found
 
     def __repr__(self) -> str:
-        return "Plots(beeswarm, importance, decision, waterfall, dependence)"
+        return "Plots(beeswarm, importance, decision, waterfall, dependence, response)"
 
     def beeswarm(self, *, output: str | None = None, ax: Axes | None = None) -> Figure:
         return draw.beeswarm(*self._of(output, ax), ax)
@@ -73,6 +74,20 @@ class Plots:
             raise InputError(f"There is no feature {feature!r}. The features are {list(names)}.")
         return draw.dependence(attribution, labels, None if feature is None else names.index(feature), ax)
 
+    def response(
+        self, first: str | None = None, second: str | None = None, *, output: str | None = None, ax: Axes | None = None
+    ) -> Figure:
+        """What the agent or model itself would do over one or two inputs, by default its main ones."""
+        found, name = self._found, self._found.output_named(output)
+        what_if, response = found.asking(), found.response
+        names = [own for own in (first, second) if own is not None] or found.main_inputs(name)
+        if not names:
+            raise InputError(f"No input moves the {name}, so none is its main one. Name the input to draw.")
+        outputs = self._with_alternatives(name) if output is None and len(names) == 1 else [name]
+        if not response or [axis.name for axis in response.axes] != names or set(outputs) - set(response.outputs):
+            response = what_if.over(names, outputs)
+        return response_figure(response, outputs, found.subject, ax)
+
     def drawings(self, settling: pd.DataFrame | None) -> Drawings:
         """Those that suit this explanation, as a folder holds them."""
         found, (attribution, labels) = self._found, self._of(None)
@@ -90,6 +105,8 @@ class Plots:
         if len(found.rows) == 1:
             return drawings
         drawings |= {"beeswarm": self.beeswarm, "importance": self.importance}
+        if found.response is not None:
+            drawings["response"] = self.response
         if found.reference is None:
             drawings["dependence"] = self.dependence
         if settling is not None:
@@ -100,6 +117,13 @@ class Plots:
     @property
     def _outcomes(self) -> list[str]:
         return [] if self._found.outcomes is None else np.unique(self._found.outcomes).tolist()
+
+    def _with_alternatives(self, output: str) -> list[str]:
+        """All those of a choice among a few. Of two, one only mirrors the other."""
+        whole = self._found.attribution
+        choices = ([whole.labels.get(name, name) for name in own] for own in whole.choices.values())
+        saved = set(self._found.outputs[:MOST_IN_RESPONSE])
+        return next((own for own in choices if output in own and len(own) > 2 and saved.issuperset(own)), [output])
 
     def _of(self, output: str | None, ax: Axes | None = None) -> tuple[Attribution, draw.Labels]:
         found, name = self._found, self._found.output_named(output)

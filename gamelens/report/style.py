@@ -6,12 +6,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import ParamSpec
+from typing import ParamSpec, cast
 
 import matplotlib as mpl
 from matplotlib import font_manager, rcsetup
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+
+from gamelens.errors import InputError
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, PINK, YELLOW, SKY, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777"
@@ -70,6 +73,17 @@ def new_figure(width: float, height: float, title: str, caption: str = "") -> Fi
     if lines:
         figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=7, color="#444444")
     return figure
+
+
+def axes_for(height: float, title: str, caption: str, given: Axes | None) -> tuple[Figure, Axes]:
+    """A new figure with its caption, or the user's own axes."""
+    if given is None:
+        figure = new_figure(6.4, height, title, caption)
+        return figure, figure.add_subplot()
+    if not isinstance(given, Axes):
+        raise InputError(f"ax must be one matplotlib Axes, not {type(given).__name__}.")
+    given.set_title(title, loc="left")
+    return cast(Figure, given.get_figure(root=True)), given
 
 
 def short(label: object, width: int = 34) -> str:

@@ -1,0 +1,305 @@
+"""What-if questions, against closed forms."""
+
+import itertools
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import gamelens
+from gamelens.analysis.of_log import explain_log
+from gamelens.api.explained import Explained, Origin
+from gamelens.settings.commands import SurrogateSettings
+from tests.unlike_games import Clock, Counts, FearsRock, Hands, Offers, takes_above
+
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame(RNG.random((200, 3)), columns=["a", "b", "c"])
+AWKWARD = pd.DataFrame(
+    {
+        "size": np.where(RNG.random(120) < 0.1, np.nan, RNG.random(120)),
+        "city": RNG.choice(["Oslo", "=Rome", None], 120),
+        "tier": pd.Categorical(RNG.choice(["low", "top"], 120), ["low", "top", "unused"]),
+        "flag": RNG.random(120) < 0.3,
+        "age": pd.array(RNG.integers(20, 60, 120), "Int64"),
+        "rooms": RNG.integers(1, 5, 120),
+        "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(RNG.integers(0, 90, 120), "D"),
+    }
+)
+FEW = {"explained_rows": 12, "background_rows": 12}
+
+
+def product(rows):
+    return 10 * rows["a"] * rows["b"] + rows["c"]
+
+
+def awkward(rows):
+    return (
+        rows["size"].fillna(-3) * (1 + rows["flag"])
+        + 2 * (rows["city"] == "Oslo")
+        - 5 * rows["city"].isna()
+        + rows["tier"].cat.codes
+        + rows["age"].fillna(0).astype(float) / 10
+        + rows["rooms"] / 7
+        + rows["day"].dt.month
+    )
+
+
+@pytest.fixture(scope="module")
+def found():
+    return gamelens.explain_model(product, TABLE)
+
+
+@pytest.fixture(scope="module")
+def of_awkward():
+    return gamelens.explain_model(awkward, AWKWARD, **FEW)
+
+
+def test_the_mean_and_spread_are_over_the_other_inputs(found):
+    frame = found.what_if({"a": [0.2, 3], "b": [0.5, 0.1, 0.9]})
+    a, b = np.array(list(itertools.product([0.2, 3], [0.5, 0.1, 0.9]))).T
+    np.testing.assert_array_equal(frame[["a", "b"]].T, [a, b])
+    ascending = np.sort(TABLE["c"])
+    for column, rest in {"output": ascending.mean(), "output low": ascending[9], "output high": ascending[189]}.items():
+        np.testing.assert_allclose(frame[column], 10 * a * b + rest)
+    assert not frame["output stderr"].any()
+
+
+def test_a_background_counts_with_its_weights():
+    found = gamelens.explain_model(product, TABLE[:5], TABLE[5:8], weights=[3, 1, 0])
+    frame = found.what_if({"a": [TABLE["a"][0], TABLE["a"][7]]})
+    np.testing.assert_allclose(frame["output"][0], product(TABLE[5:7].assign(a=TABLE["a"][0])) @ [0.75, 0.25])
+    assert frame["met"].tolist() == [True, False]
+
+
+def test_values_are_met_only_where_they_occur_together():
+    x = np.concatenate([np.linspace(0, 1, 150), np.linspace(3, 4, 50)])
+    found = gamelens.explain_model(lambda rows: rows["x"] + rows["far"], pd.DataFrame({"x": x, "far": x > 2}))
+    frame = found.what_if({"x": [0.5, 2, 3.5, 4.01], "far": [False, True]})
+    assert frame["met"].tolist() == [True, False, False, False, False, True, False, False]
+    assert frame["share"][0] == pytest.approx(np.mean(abs(x - 0.5) <= 0.1))
+    assert found.what_if({"far": True})["share"][0] == pytest.approx(0.25)
+
+
+def test_a_drawn_mean_keeps_rare_rows_and_lies_within_its_error():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"x": rng.random(9000), "y": rng.random(9000), "rare": np.arange(9000) < 2})
+    found = gamelens.explain_model(lambda rows: rows["x"] * (rows["y"] + 5000 * rows["rare"]), table, **FEW)
+    (row,) = found.what_if({"x": 1}).to_dict("records")
+    assert row["output"] == pytest.approx(table["y"].mean() + 5000 * 2 / 9000, abs=0.02)
+    assert row["output stderr"] > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "met"),
+    [
+        ("size", None, True),
+        ("size", 7.5, False),
+        ("city", "Oslo", True),
+        ("city", None, True),
+        ("tier", "top", True),
+        ("tier", "unused", False),
+        ("flag", True, True),
+        ("age", 99, False),
+        ("age", None, False),
+        ("rooms", 2, True),
+        ("rooms", 9, False),
+        ("day", "2024-02-10", True),
+        ("day", pd.Timestamp("2024-08-01"), False),
+    ],
+)
+def test_every_type_of_column_can_be_set(of_awkward, name, value, met):
+    frame = of_awkward.what_if({name: [value]})
+    truth = awkward(AWKWARD.assign(**{name: pd.Series([value] * 120, dtype=AWKWARD[name].dtype)}))
+    assert (frame["output"][0], frame["met"][0]) == (pytest.approx(truth.mean()), met)
+    assert frame[name].dtype == AWKWARD[name].dtype
+
+
+def test_every_type_of_column_can_be_drawn(of_awkward):
+    pairs = [("size", "age"), ("day", "size"), ("flag", "size"), ("city", "tier"), ("rooms",), ("day",)]
+    for names in pairs:
+        of_awkward.plot.response(*names).draw_without_rendering()
+    ticks = of_awkward.plot.response("size").axes[0].get_xticklabels()
+    assert ticks[-1].get_text() == "missing"
+
+
+def test_a_pipeline_gives_the_probability_of_each_class():
+    from sklearn.compose import make_column_transformer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+
+    table = AWKWARD[["tier", "rooms"]].astype({"tier": str})
+    encoder = make_column_transformer((OneHotEncoder(), ["tier"]), remainder="passthrough")
+    model = make_pipeline(encoder, LogisticRegression()).fit(table, table["rooms"] % 3)
+    found = gamelens.explain_model(model, table, **FEW)
+    for own in (found, pickle.loads(pickle.dumps(found))):
+        chances = own.what_if({"tier": "top"})[sorted(found.outputs)]
+        np.testing.assert_allclose(chances.iloc[0], model.predict_proba(table.assign(tier="top")).mean(axis=0))
+    assert list(found.what_if({"tier": "top"}, output="2"))[1:-2:4] == [sorted(found.outputs)[2]]
+
+
+def test_a_torch_model_is_refused_once_it_has_changed():
+    import torch
+
+    torch.manual_seed(0)
+    model, rows = torch.nn.Linear(3, 1), torch.rand(50, 3)
+    found = gamelens.explain_model(model, rows)
+    moved = torch.cat([torch.full((50, 1), 2.0), rows[:, 1:]], dim=1)
+    frame = found.what_if({"feature 0": torch.tensor([2.0])})
+    assert frame[found.outputs[0]][0] == pytest.approx(model(moved).mean().item(), rel=1e-5)
+    model.bias.data += 1
+    with pytest.raises(gamelens.InputError, match="changed"):
+        found.what_if({"feature 0": 2})
+    assert "response" in found.figures()
+
+
+def test_a_group_is_set_as_a_whole():
+    table = pd.get_dummies(AWKWARD["tier"], dtype=float)[["low", "top"]].assign(x=TABLE["a"])
+    found = gamelens.explain_model(lambda rows: 5 * rows["top"] + rows["x"], table, groups={"tier": ["top", "low"]})
+    frame = found.what_if({"tier": [(1, 0), {"low": 1, "top": 0}, (1, 1)]})
+    np.testing.assert_allclose(frame["output"], np.array([5, 0, 5]) + table["x"].mean())
+    assert frame["met"].tolist() == [True, True, False]
+    assert [text.get_text() for text in found.figures()["response"].axes[0].get_legend().texts] == ["low", "top"]
+    for values, message in [({"tier": [1]}, "tuple"), ({"tier": (1, 0), "top": 1}, "twice")]:
+        with pytest.raises(gamelens.InputError, match=message):
+            found.what_if(values)
+
+
+def test_a_noisy_model_gives_its_mean_with_an_error():
+    rng = np.random.default_rng(0)
+    found = gamelens.explain_model(
+        lambda rows: rows["a"] + rng.normal(size=len(rows)), TABLE[:1], TABLE[1:2], stochastic=True, budget=200
+    )
+    frame = found.what_if({"a": 4})
+    assert frame["output"][0] == pytest.approx(4, abs=0.1)
+    assert frame["output stderr"][0] == pytest.approx(2000**-0.5, rel=0.1)
+
+
+def test_an_agents_other_inputs_are_as_often_as_it_meets_them():
+    def always_rock(rows):
+        return np.full(len(rows), "rock")
+
+    found = gamelens.explain_agent(Counts(), Hands(), table=[always_rock] * 2)
+    frame = found.what_if({"rocks seen": [9, 10, 50]})
+    assert frame["chance of hand = paper"].tolist() == [0, 1, 1]
+    assert frame["chance of hand = scissors"].tolist() == [1, 0, 0]
+    assert frame["met"].tolist() == [True, True, False]
+    # It has seen ten rocks in the last 20 of 30 rounds, or 21 after the third of openings that show one.
+    paper = found.what_if({"they played rock": 1})["chance of hand = paper"][0]
+    assert paper == pytest.approx((20 + 1 / 3) / 30, abs=0.003)
+
+
+def test_a_choice_among_three_has_a_line_for_each():
+    axes = gamelens.explain_agent(FearsRock(), Hands()).figures()["response"].axes[0]
+    assert axes.get_xlabel() == "they played rock"
+    assert {line.get_label(): line.get_ydata().tolist() for line in axes.lines} == {
+        "chance of hand = rock": [1, 0],
+        "chance of hand = paper": [0, 1],
+        "chance of hand = scissors": [0, 0],
+    }
+
+
+def test_a_surrogates_response_is_the_agents_own_in_real_play():
+    run = gamelens.evolve(generations=3, population=6)
+    found = run.surrogate(dataset_rows=100, plain=True, max_error=100)
+    names = list(run.agents[0].feature_names)
+    frame = found.what_if(dict.fromkeys(names, (0.1, 0.4)))
+    np.testing.assert_allclose(frame["bid"], run.agents[0](frame[names].to_numpy()))
+    one = {names[0]: [0.3, 0.45]}
+    pd.testing.assert_frame_equal(found.what_if(one), run.explain(explained_rows=4).what_if(one))
+    assert "response" in found.figures()
+
+
+def test_a_bidder_answers_with_each_output():
+    run = gamelens.train(iterations=1, rounds=100)
+    found = run.explain(**FEW)
+    frame = found.what_if(dict(found.rows.iloc[0]))
+    for name in ("bid", "estimated_value", "shading"):
+        assert frame[name][0] == pytest.approx(run.agents[0].outputs(found.rows.to_numpy())[name][0])
+    with pytest.raises(gamelens.InputError, match="missing"):
+        found.what_if({found.rows.columns[0]: None})
+
+
+def test_the_saved_table_and_map_are_the_response_to_the_two_main_inputs(found, tmp_path):
+    table = pd.read_csv(found.save(tmp_path, figures=False) / "response.csv")
+    assert list(table)[:2] == list(found.importance.index[:2])
+    np.testing.assert_allclose(table["output"], 10 * table["a"] * table["b"] + TABLE["c"].mean())
+    pd.testing.assert_frame_equal(table, found.what_if({name: table[name].unique() for name in list(table)[:2]}))
+
+
+def test_the_map_has_the_first_input_across_and_hatches_what_is_never_met():
+    table = TABLE[TABLE["c"] < TABLE["a"]]
+    figure = Figure()
+    axes = figure.add_subplot()
+    assert gamelens.explain_model(product, table).plot.response("a", "c", ax=axes) is figure
+    mesh, hatched, dots = axes.collections
+    a, c = (np.linspace(table[name].min(), table[name].max(), 21) for name in "ac")
+    np.testing.assert_allclose(mesh.get_array(), 10 * table["b"].mean() * a + c[:, None])
+    assert (np.diff(dots.get_offsets()) < 0.05).all()
+    assert len(hatched.get_paths()) + len(dots.get_offsets()) == 21 * 21
+
+
+def test_one_input_is_saved_if_only_one_matters_and_none_for_a_constant():
+    table = gamelens.explain_agent(takes_above(0.7), Offers())._tables()["response.csv"]
+    assert "weather" not in table
+    np.testing.assert_array_equal(table["chance of answer = take"], table["offer"] > 0.7)
+    constant = gamelens.explain_agent(lambda rows: np.full(len(rows), 7), Clock())
+    assert "response" not in constant.figures()
+    assert constant.what_if({"coin": 1})["count"][0] == 7
+
+
+def test_a_model_that_fails_between_its_rows_is_still_explained():
+    known = set(TABLE["a"])
+    found = gamelens.explain_model(lambda rows: rows["a"].where(rows["a"].isin(known)), TABLE, takes="frames")
+    assert "response" not in found.figures()
+    assert any("no figure of the response to a" in note for note in found.summary["notes"])
+
+
+def test_an_input_keeps_its_name_beside_a_result():
+    found = gamelens.explain_model(lambda rows: 2 * rows["output"], TABLE.set_axis(["output", "met", "c"], axis=1))
+    frame = found.what_if({"output": 3, "met": 5})
+    assert frame[["output", "output (result)", "met", "met (result)"]].iloc[0].tolist() == [3, 6, 5, False]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"sise": 1}, "no input 'sise'.*size"),
+        ({}, "dict"),
+        (["size"], "dict"),
+        ({"size": []}, "from 1 to 1,000"),
+        ({"size": itertools.count()}, "from 1 to 1,000"),
+        ({"size": range(101), "rooms": range(100)}, "10,100 combinations.*10,000"),
+        ({"size": "1"}, "finite numbers"),
+        ({"size": np.inf}, "finite numbers"),
+        ({"size": 10**400}, "finite numbers"),
+        ({"size": [[1, 2]]}, "finite numbers"),
+        ({"rooms": 2.5}, "whole numbers"),
+        ({"rooms": None}, "whole numbers"),
+        ({"age": 2.5}, "Int64"),
+        ({"age": "old"}, "numbers"),
+        ({"flag": 2}, "True or False"),
+        ({"city": "oslo"}, "never 'oslo'.*'Oslo'"),
+        ({"tier": 1}, "never 1"),
+        ({"day": 3}, "times"),
+        ({"day": "soon"}, "soon"),
+    ],
+)
+def test_a_mistake_is_named(of_awkward, values, message):
+    with pytest.raises(gamelens.InputError, match=message):
+        of_awkward.what_if(values)
+
+
+def test_there_must_be_a_model_to_ask():
+    settings = SurrogateSettings.load(target="c")
+    log = Explained(explain_log(TABLE, ["a", "b"], "log.csv", settings), Origin("log"), settings)
+    copy = pickle.loads(pickle.dumps(gamelens.explain_model(lambda rows: rows["a"], TABLE)))
+    for found, message in [(log, "no agent or model"), (copy, "pickled")]:
+        with pytest.raises(gamelens.InputError, match=message):
+            found.what_if({"a": 1})
+        with pytest.raises(gamelens.InputError, match=message):
+            found.plot.response("b")
+    assert "response" in copy.figures()
+    assert "response" not in log.figures()
