@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import islice
 from numbers import Real
 from typing import Any
@@ -270,7 +271,7 @@ def _members(name: str, value: object, columns: list[Column]) -> list[object]:
 
 def _is_number(value: Any) -> bool:
     try:
-        return isinstance(value, Real | np.bool_) and math.isfinite(value)
+        return isinstance(value, Real | Decimal | np.bool_) and math.isfinite(value)
     except OverflowError:
         return False
 

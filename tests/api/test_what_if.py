@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 import gamelens
 from gamelens.analysis.of_log import explain_log
 from gamelens.api.explained import Explained, Origin
+from gamelens.api.of_models import ModelOnRows
 from gamelens.settings.commands import SurrogateSettings
 from tests.unlike_games import Clock, Counts, FearsRock, Hands, Offers, takes_above
 
@@ -303,3 +304,24 @@ def test_there_must_be_a_model_to_ask():
             found.plot.response("b")
     assert "response" in copy.figures()
     assert "response" not in log.figures()
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_a_booster_gets_its_own_categories(library):
+    table, module = AWKWARD[["tier", "size"]], pytest.importorskip(library)
+    if library == "xgboost":
+        model = module.XGBRegressor(enable_categorical=True, n_estimators=9)
+    else:
+        model = module.LGBMRegressor(n_estimators=9, verbose=-1, min_data_per_group=2)
+    model.fit(table, 5 * table["tier"].cat.codes)
+    frame = gamelens.explain_model(model, table, **FEW).what_if({"tier": ["top", "low"]})
+    truth = model.predict(table)[[(table["tier"] == tier).argmax() for tier in ("top", "low")]]
+    np.testing.assert_allclose(frame["output"], truth, rtol=1e-5)
+    assert truth[0] > truth[1] + 1
+
+
+def test_the_surrogate_of_a_model_asks_the_model():
+    given = ModelOnRows(lambda rows: {"other": rows["c"], "product": product(rows)}, Origin("two"), TABLE)
+    found = given.by_trees(SurrogateSettings.load(output="product", plain=True, dataset_rows=100, max_error=100))
+    frame = found.what_if({"a": 30, "b": 1})
+    assert frame["product"][0] == pytest.approx(300 + TABLE["c"].mean())
