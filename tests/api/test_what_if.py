@@ -325,3 +325,8 @@ def test_the_surrogate_of_a_model_asks_the_model():
     found = given.by_trees(SurrogateSettings.load(output="product", plain=True, dataset_rows=100, max_error=100))
     frame = found.what_if({"a": 30, "b": 1})
     assert frame["product"][0] == pytest.approx(300 + TABLE["c"].mean())
+
+
+def test_a_repeated_row_counts_each_time():
+    found = gamelens.explain_model(product, TABLE.loc[[0] * 9 + [1]])
+    assert found.what_if({"a": 0})["output"][0] == pytest.approx(TABLE["c"][:2] @ [0.9, 0.1])
