@@ -1,4 +1,4 @@
-"""How a sampling estimator spends model rows on one background row."""
+"""How a sampling estimator spends coalitions on one draw, such as a background row or a match."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""One row's sampled values, and how estimates are combined."""
+"""One coalition game's sampled values, and how estimates are combined."""
 
 from dataclasses import dataclass, replace
 
@@ -19,7 +19,7 @@ class Estimate:
     ends: Array  # (2, outputs): the base value and the prediction
     moves: Array  # (live features,): the draws in which each changed an output
     steps: float  # a jump in one draw moves a value by about its height over this
-    cost: int  # model rows
+    cost: int  # coalitions evaluated, counted for each draw
 
     def spread_over(self, kept: Array) -> "Estimate":
         """With zeros for the features that the mask `kept` leaves out."""

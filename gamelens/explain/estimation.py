@@ -12,6 +12,7 @@ from gamelens.aliases import Array, Progress
 from gamelens.explain import partition
 from gamelens.explain.attribution import Attribution
 from gamelens.explain.exact import exact_values
+from gamelens.explain.mixed_row import MixedRow
 from gamelens.explain.plan import Plan
 from gamelens.explain.problem import Problem
 from gamelens.explain.sampler import Sampler
@@ -101,7 +102,7 @@ class Estimation:
         def sample(row: int) -> bool:
             plan = self.plans[row]
             if row not in samplers:
-                samplers[row] = Sampler(problem, row, plan.method, plan.budget, self.tolerance, self.seed)
+                samplers[row] = Sampler(MixedRow(problem, row), plan.method, plan.budget, self.tolerance, self.seed, row)
             if not samplers[row].run(known, plan.exact_cost):
                 given_up.add(row)
             return row not in given_up
@@ -119,12 +120,12 @@ class Estimation:
 
         for row, sampler in samplers.items():
             self.spent[row] = sampler.spent
-        self._gather([sampler for row, sampler in samplers.items() if row not in given_up], known)
+        self._gather({row: sampler for row, sampler in samplers.items() if row not in given_up}, known)
         return np.array(sorted(given_up), np.intp)
 
-    def _gather(self, samplers: list[Sampler], known: Jumps) -> None:
-        for sampler in samplers:
-            row, live, estimate = sampler.row, sampler.live, sampler.estimate()
+    def _gather(self, samplers: dict[int, Sampler], known: Jumps) -> None:
+        for row, sampler in samplers.items():
+            live, estimate = sampler.live, sampler.estimate()
             self.values[row, live], self.stderr[row, live] = (
                 estimate.values,
                 np.where(known.flat, np.inf, estimate.variance**0.5),
@@ -132,7 +133,7 @@ class Estimation:
             self.by_block[row][:, live] = estimate.by_block
             if self.problem.stochastic:
                 self.base_values[row], self.predictions[row] = estimate.ends
-        if self.tolerance and (short := sum(not sampler.is_precise() for sampler in samplers)):
+        if self.tolerance and (short := sum(not sampler.is_precise() for sampler in samplers.values())):
             self.notes.append(
                 f"{short} of {len(self.plans)} rows used up their budget before reaching the tolerance of "
                 f"{self.tolerance:g}."

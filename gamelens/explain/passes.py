@@ -1,4 +1,4 @@
-"""Run a design over the whole background, and measure how far the result may be from the exact values."""
+"""Run a design over all sources of a coalition game, and measure how far the result may be from the exact values."""
 
 import math
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.explain.coalition_game import CoalitionGame, Draws
 from gamelens.explain.design import Design, Solution
 from gamelens.explain.drawing import capped_chances
 from gamelens.explain.estimate import Estimate, ratio
-from gamelens.explain.problem import Problem
+from gamelens.explain.spread import widened_sum, within_sources
 from gamelens.explain.unseen import Jumps, outlier_among
 
 LEAST_REPEATS = 30
-CELLS_AT_ONCE = 2**18  # model outputs held at once
 
 
 def least_draws(background: int) -> int:
@@ -29,29 +29,30 @@ class _Draws:
 
 
 def run_passes(
-    problem: Problem, row: int, live: Array, design: Design, draws: int, rng: np.random.Generator
+    game: CoalitionGame, live: Array, design: Design, draws: int, rng: np.random.Generator
 ) -> tuple[Estimate, Jumps]:
-    """Every background row gets one draw, and the rest go half by weight.
+    """Every source, such as a background row, gets one draw, and the rest go half by weight.
 
-    The spread between background rows is no error, since all are used; only the spread within a row is. Where rows
+    The spread between sources is no error, since all are used; only the spread within a source is. Where sources
     have one draw each, some draws are kept back to repeat a sample of them.
     """
-    weights, size = problem.weights, len(problem.weights)
-    repeats_tell = problem.stochastic or not design.knows_its_variance
+    weights, size = game.weights, len(game.weights)
+    repeats_tell = game.stochastic or not design.knows_its_variance
+    steps = 1 if game.is_sample else design.steps  # a rare case can move all of its coalitions
     allotment = (weights + 1 / size) / 2  # by weight alone, light rows would hardly be looked at
     all_repeated = (draws - size) * allotment.min() > 1 - 1e-9
     checks = min(least_draws(size) - size, size) if repeats_tell and not all_repeated else 0
     counts = 1 + _round_at_random((draws - size - checks) * allotment, rng)
     others = np.repeat(np.arange(size), counts)
-    drawn, shares = _draw(problem, row, live, design, others, rng), (weights / counts)[others]
+    drawn, shares = _draw(game, live, design, others, rng), (weights / counts)[others]
     (values, roughness, largest), cost = drawn.solution, drawn.cost
-    by_block = np.tensordot(problem.in_block[:, others] * shares, values, 1)
+    by_block = np.tensordot(game.in_block[:, others] * shares, values, 1)
     mean, rough = by_block.sum(axis=0), shares[:, None, None] ** 2 * roughness
     total_rough = rough.sum(axis=0)
 
-    variance, differences, stands_for = total_rough, roughness**0.5 * design.steps, shares
+    variance, differences, stands_for = total_rough, roughness**0.5 * steps, shares
     if repeats_tell:
-        parts, freedom = _within_rows(values, counts, weights)
+        parts, freedom = within_sources(values, counts, weights)
         later = 1 + np.flatnonzero(others[1:] == others[:-1])
         differences, stands_for = values[later] - values[later - 1], (weights / (counts - 1).clip(1))[others[later]]
         single = np.flatnonzero(counts[others] == 1)
@@ -60,7 +61,7 @@ def run_passes(
             chances = _chances(min(checks, len(single)), rough[single], spread, weights[others[single], None] ** 2)
             chosen = _round_at_random(chances, rng) > 0
             repeated, chances = single[chosen], chances[chosen]
-            again = _draw(problem, row, live, design, others[repeated], rng)
+            again = _draw(game, live, design, others[repeated], rng)
             apart = values[repeated] - again.solution.values
             # A row that was repeated by chance p stands for 1/p rows (Horvitz and Thompson).
             parts = np.concatenate([parts, (shares[repeated] ** 2 / (2 * chances))[:, None, None] * apart**2])
@@ -68,11 +69,11 @@ def run_passes(
             stands_for = np.append(stands_for, shares[repeated] / chances)
             freedom, cost = np.append(freedom, np.ones(len(apart))), cost + again.cost
             largest = np.maximum(largest, again.solution.largest)
-        variance = _at_least_like_the_others(_widened_sum(parts, freedom), rough)
-        differences = np.abs(differences) * design.steps
+        variance = _at_least_like_the_others(widened_sum(parts, freedom), rough)
+        differences = np.abs(differences) * steps
 
     stands_for = stands_for / stands_for.sum()
-    agreement = np.tensordot(stands_for, differences <= problem.rounding, 1)
+    agreement = np.tensordot(stands_for, differences <= game.rounding, 1)
     if checks:  # a rule's rare jumps escape a few repeats, but not the roughness of every draw
         variance = np.maximum(variance, agreement * rough[single].sum(axis=0))
     estimate = Estimate(
@@ -82,40 +83,34 @@ def run_passes(
         agreement=agreement,
         by_block=by_block,
         ends=np.tensordot(shares, drawn.ends, 1),
-        moves=(values**2 + roughness > problem.rounding**2).any(axis=2).sum(axis=0),
-        steps=design.steps / (shares**3).sum() ** 0.5,  # as if each draw had the share that the weight mostly lies in
+        moves=(values**2 + roughness > game.rounding**2).any(axis=2).sum(axis=0),
+        steps=steps / (shares**3).sum() ** 0.5,  # as if each draw had the share that the weight mostly lies in
         cost=cost,
     )
-    return estimate, Jumps(largest * (largest > problem.rounding), outlier_among(differences, stands_for))
+    return estimate, Jumps(largest * (largest > game.rounding), outlier_among(differences, stands_for))
 
 
-def _draw(problem: Problem, row: int, live: Array, design: Design, others: Array, rng: np.random.Generator) -> _Draws:
-    masks = design.masks
-    features = masks.shape[1]
-    if problem.stochastic:
-        masks = np.concatenate([masks, np.zeros((1, features), bool), np.ones((1, features), bool)])
+def _draw(game: CoalitionGame, live: Array, design: Design, others: Array, rng: np.random.Generator) -> _Draws:
+    features, masks = design.masks.shape[1], len(design.masks) + 2 * game.stochastic
     orders = rng.permuted(np.broadcast_to(np.arange(features), (len(others), features)), axis=1)
-    places = np.zeros((len(others), problem.features), np.intp)
+    places = np.zeros((len(others), len(live)), np.intp)
     places[:, live] = orders
     # A feature that the design leaves out switches with a random other, so that mixes stay as varied as in a walk.
-    left_out = problem.live[row] & ~live
+    left_out = game.live & ~live
     places[:, left_out] = rng.integers(features, size=(len(others), left_out.sum()))
-    values, roughness = np.empty((2, len(others), features, problem.outputs))
-    ends = np.empty((len(others), 2, problem.outputs))
-    ends[:, 0], ends[:, 1] = problem.background_predictions[others], problem.predictions[row]
-    largest = np.zeros(problem.outputs)
+    values, roughness = np.empty((2, len(others), features, game.outputs))
+    ends = np.empty((len(others), 2, game.outputs))
+    largest = np.zeros(game.outputs)
 
-    step = max(1, CELLS_AT_ONCE // (len(masks) * problem.outputs))
+    step = game.draws_at_once(masks)
     for start in range(0, len(others), step):
         part = slice(start, start + step)
-        worth = problem.evaluate(np.full(len(others[part]), row), others[part], masks, places[part])
-        if problem.stochastic:
-            worth, ends[part] = worth[:, :-2], worth[:, -2:]
+        worth, ends[part] = game.with_ends(design.masks, Draws(others[part], places[part]))
         by_place = design.solve(worth, ends[part, 0], ends[part, 1])
         flat = orders[part] + features * np.arange(len(worth))[:, None]
-        values[part], roughness[part] = (a.reshape(-1, problem.outputs).take(flat, axis=0) for a in by_place[:2])
+        values[part], roughness[part] = (a.reshape(-1, game.outputs).take(flat, axis=0) for a in by_place[:2])
         largest = np.maximum(largest, by_place.largest)
-    return _Draws(Solution(values, roughness, largest), ends, len(others) * len(masks))
+    return _Draws(Solution(values, roughness, largest), ends, len(others) * masks)
 
 
 def _round_at_random(expected: Array, rng: np.random.Generator) -> Array:
@@ -136,23 +131,6 @@ def _chances(total: int, *signs: Array) -> Array:
         shares = sign @ ratio(np.ones(1), sign.sum(axis=0))
         scores += shares / (shares.sum() or 1)
     return capped_chances(scores, total)
-
-
-def _within_rows(values: Array, counts: Array, weights: Array) -> tuple[Array, Array]:
-    """The variance that each row with several draws adds, and its degrees of freedom."""
-    repeated = counts > 1
-    draws, sizes = values[np.repeat(repeated, counts)], counts[repeated]
-    starts = np.cumsum(sizes) - sizes
-    means = np.add.reduceat(draws, starts) / sizes[:, None, None]
-    squares = np.add.reduceat((draws - np.repeat(means, sizes, axis=0)) ** 2, starts)
-    return (weights[repeated] ** 2 / (sizes * (sizes - 1)))[:, None, None] * squares, sizes - 1
-
-
-def _widened_sum(parts: Array, freedom: Array) -> Array:
-    """Widened as by Student's t, so that 1.96 standard errors keep their coverage when few parts carry the sum."""
-    total = parts.sum(axis=0)
-    inverse_freedom = ratio(np.tensordot(1 / (freedom + 2), parts**2, 1), total**2)  # Satterthwaite
-    return total * (1 + 2 * inverse_freedom) ** 2
 
 
 def _at_least_like_the_others(variance: Array, rough: Array) -> Array:

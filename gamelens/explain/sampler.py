@@ -1,16 +1,19 @@
-"""Spend a budget on one explained row, in stages, until the standard errors are small."""
+"""Spend a budget on one coalition game, in stages, until the standard errors are small."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.explain.coalition_game import CoalitionGame
 from gamelens.explain.design import Design
 from gamelens.explain.estimate import Estimate, ratio
 from gamelens.explain.exact import EveryCoalition
 from gamelens.explain.kernel import paired_regression
 from gamelens.explain.passes import least_draws, run_passes
 from gamelens.explain.permutation import AntitheticWalk
-from gamelens.explain.problem import Problem
 from gamelens.explain.sampling import Marginals
+from gamelens.explain.spread import with_spread_of_blocks
 from gamelens.explain.unseen import Jumps
 
 # Pairs of coalitions for each feature in one regression.
@@ -18,7 +21,6 @@ LEAST_PAIRS, WORTHWHILE_PAIRS, MOST_PAIRS = 2, 3, 12
 FEATURES_FOR_CUTS = range(9, 257)  # where they beat further walks, and their set-up is cheap
 CUTS_GAIN = 2  # walks take about this many times their model rows for the same noise
 LEAST_ACTIVE_FOR_CUTS, MOST_ACTIVE_FOR_EXACT = 5, 16
-FIRST_DRAWS, MOST_FIRST_ROWS = 800, 100_000  # a few draws can agree by chance, and must not end the sampling
 FIRST_SHARE = 10  # of a budget that is spent in full, one part in this many goes to the first walks
 OVERSHOOT, MOST_GROWTH = 1.1, 8  # a stage aims past the tolerance, but costs at most this many times those before it
 LEAST_STEPS_TO_NARROW, LEAST_MOVES_TO_NARROW = 1000, 10
@@ -28,7 +30,7 @@ LEAST_DOUBT = 0.5  # of the roughness of walks
 
 
 def draw_cost(method: str, features: int, stochastic: bool) -> int:
-    """Model rows for one background row in the cheapest stage."""
+    """Coalitions for one draw in the cheapest stage. For a model, each is a row."""
     costs = {
         "exact": 2**features - 2,
         "permutation": 2 * (features - 1),
@@ -51,22 +53,28 @@ class Sampler:
     other features are idle, so they go on for as long as that doubt is the larger part of the error.
     """
 
-    def __init__(self, problem: Problem, row: int, method: str, budget: int, tolerance: float, seed: int) -> None:
-        """`tolerance` bounds the norm of the standard errors over that of the values. Zero spends the whole budget."""
-        self.problem, self.row, self.method, self.seed = problem, row, method, seed
+    def __init__(
+        self, game: CoalitionGame, method: str, budget: int, tolerance: float, seed: int, stream: int = 0
+    ) -> None:
+        """`tolerance` bounds the norm of the standard errors over that of the values. Zero spends the whole budget.
+
+        Games with one `seed` share their designs, and each `stream` has its own draws.
+        """
+        self.game, self.method, self.seed = game, method, seed
         self.budget, self.tolerance = budget, tolerance
-        self.rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(row,)))
-        self.live, self.size = problem.live[row], len(problem.background)
+        self.rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream,)))
+        self.live, self.size = game.live, len(game.weights)
         features = int(self.live.sum())
-        self.least = least_cost(method, features, self.size, problem.stochastic)
-        self.may_refine = method == "permutation" and features in FEATURES_FOR_CUTS and not problem.stochastic
+        each = draw_cost(method, features, game.stochastic)
+        self.least = each * (self.size if method == "kernel" and not game.stochastic else game.least_draws)
+        self.may_refine = method == "permutation" and features in FEATURES_FOR_CUTS and not game.stochastic
         self.everything = self.refined_on = np.ones(features, bool)
         self.refined: Estimate | None = None
-        self.spent, self.jumps = 0, Jumps(*np.zeros((2, problem.outputs)))
+        self.spent, self.jumps = 0, Jumps(*np.zeros((2, game.outputs)))
 
         first = budget // FIRST_SHARE if self.may_refine else budget
         if tolerance:
-            first = min(FIRST_DRAWS * draw_cost(method, features, False), MOST_FIRST_ROWS)
+            first = game.first_draws(each) * each
         self.main = self._stage(method, self._with_remainder(max(first, self.least)), self.everything, None)
 
     def run(self, known: Jumps, exact_cost: float) -> bool:
@@ -104,6 +112,8 @@ class Sampler:
         """
         active, sizes = self._active(), (values**2).sum(axis=0)
         total = variance[active].sum(axis=0) + variance[~active].max(axis=0, initial=0)
+        if self.game.is_sample:
+            total, sizes = variance.sum(keepdims=True), sizes.sum(keepdims=True)
         return float((total / sizes).max()) if sizes.all() else np.inf
 
     def _wanted(self) -> int:
@@ -128,6 +138,8 @@ class Sampler:
     def _merged(self) -> tuple[Estimate, Array]:
         """The estimate from all stages, and the variance of what they could have missed."""
         walks, refined = self.main, self.refined
+        if self.game.is_sample:
+            walks = replace(walks, variance=with_spread_of_blocks(walks.variance, walks.by_block))
         unseen = self.jumps.variance(walks.agreement, walks.steps)
         if refined is None:
             return walks, unseen
@@ -188,11 +200,13 @@ class Sampler:
         live, features = self.live.copy(), int(active.sum())
         live[live] = active
         design = self._design(method, features, budget)
-        most = max(2 * least_draws(self.size), CELLS_IN_A_STAGE // (features * self.problem.outputs))
-        draws = budget // (len(design.masks) + 2 * self.problem.stochastic)
+        most = max(2 * self.game.least_draws, CELLS_IN_A_STAGE // (features * self.game.outputs))
+        if self.game.is_sample:  # so that every call of the game sees all blocks
+            most = self.game.draws_at_once(len(design.masks) + 2)
+        draws = budget // (len(design.masks) + 2 * self.game.stochastic)
         parts = -(-draws // most)
         for part in range(parts):
-            new, jumps = run_passes(self.problem, self.row, live, design, (draws + part) // parts, self.rng)
+            new, jumps = run_passes(self.game, live, design, (draws + part) // parts, self.rng)
             new = new.spread_over(active)
             self.spent, self.jumps = self.spent + new.cost, self.jumps | jumps
             earlier = earlier.blend(new, new.cost / (earlier.cost + new.cost)) if earlier else new
@@ -201,9 +215,9 @@ class Sampler:
 
     def _design(self, method: str, features: int, budget: int) -> Design:
         if method == "kernel":
-            pairs = LEAST_PAIRS * features if self.problem.stochastic else budget // (2 * self.size)
+            pairs = LEAST_PAIRS * features if self.game.stochastic else budget // (2 * self.size)
             # Where weights are uneven, smaller regressions let the heavy rows have more of them.
-            unevenness = round(self.size * (self.problem.weights**2).sum())
+            unevenness = round(self.size * (self.game.weights**2).sum())
             pairs //= max(-(-pairs // (MOST_PAIRS * features)), min(unevenness, pairs // (WORTHWHILE_PAIRS * features)))
             step = max(1, features // 10)  # few sizes, so that explained rows can share their designs
             return paired_regression(features, max(pairs // step * step, LEAST_PAIRS * features), self.seed)

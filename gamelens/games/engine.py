@@ -1,6 +1,6 @@
 """The one play loop. Each round calls the agents and then the game, on all matches at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numba
@@ -18,6 +18,12 @@ from gamelens.games.turns import Turns
 MAX_SEATS_IN_PLAY = 50_000_000  # matches x players
 MAX_RECORDED_TURNS = 100_000_000  # rounds x matches x players
 
+Conduct = Callable[[Game, Post, np.random.Generator], Turns]
+
+
+def usual_turns(game: Game, post: Post, rng: np.random.Generator) -> Turns:
+    return Turns(post.agent, game, post.size, rng)
+
 
 def play(
     game: Game,
@@ -29,6 +35,7 @@ def play(
     lineup: Array | None = None,
     openings: int | None = None,
     record: bool | Literal["results"] = False,
+    conduct: Conduct = usual_turns,
 ) -> Played:
     """Play independent matches of a game.
 
@@ -39,6 +46,7 @@ def play(
         lineup: (matches, players) places in `agents`. Without it agent k holds seat k.
         openings: draw only this many openings, and give match m opening `m % openings`.
         record: keep every round. "results" leaves out what each agent saw.
+        conduct: takes each agent through its turns. Experiments use it to watch, blind or replace one.
     """
     rounds = game.rounds if rounds is None else rounds
     lineup = None if lineup is None else np.asarray(lineup)
@@ -53,7 +61,7 @@ def play(
     # Separate streams: what one seat draws never shifts the game's or another seat's.
     game_rng, *seat_rngs = np.random.default_rng(seed).spawn(1 + game.players)
     state = _open(game, matches, openings, game_rng)
-    turns = [[Turns(post.agent, game, post.size, seat_rngs[post.seat]) for post in posts] for posts in seats]
+    turns = [[conduct(game, post, seat_rngs[post.seat]) for post in posts] for posts in seats]
     log = Record(rounds) if record else None
     payoff_totals = np.zeros((game.players, matches))
     outcome_counts = np.zeros((len(game.outcomes), matches), np.int32)
@@ -68,9 +76,7 @@ def play(
             if observation.shape != (matches, len(game.features)):
                 raise InputError(f"The game's observe must return (matches, features), not {observation.shape}.")
             for post, own in zip(posts, turns[seat], strict=True):
-                rows, outputs = own.take(
-                    post.rows(observation), seat_rngs[seat], None if going is None else going[post.matches]
-                )
+                rows, outputs = own.take_post(post, observation, seat_rngs[seat], going)
                 _enter(chosen, post, outputs)
                 if log and record is True:
                     log.add_turn(round_index, post, rows, outputs)

@@ -6,6 +6,7 @@ from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError
 from gamelens.games.agent import Agent
 from gamelens.games.game import Game
+from gamelens.games.lineup import Post
 
 
 class Turns:
@@ -16,12 +17,19 @@ class Turns:
         self._last: Arrays | None = None
         self._given = np.empty(0)
 
+    def take_post(
+        self, post: Post, observation: Array, rng: np.random.Generator, going: Array | None
+    ) -> tuple[Array, Arrays]:
+        """`take`, given all that the seat observes in all matches."""
+        return self.take(post.rows(observation), rng, None if going is None else going[post.matches])
+
     def take(self, features: Array, rng: np.random.Generator, going: Array | None = None) -> tuple[Array, Arrays]:
         """The agent's inputs, and its outputs with each choice as a position. Only the `going` matches count."""
-        rows = self._inputs(features, going)
+        rows = self.inputs(features, going)
         return rows, self.act(rows, rng)
 
-    def _inputs(self, features: Array, going: Array | None) -> Array:
+    def inputs(self, features: Array, going: Array | None) -> Array:
+        """The features, and after them its named memory, which this brings up to date."""
         if self._named is None:
             return features
         rows = np.asfortranarray(np.concatenate([features, self._named], axis=1))

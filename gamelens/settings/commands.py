@@ -66,6 +66,22 @@ class ExplainSettings(ExplanationSettings):
     groups: dict[str, tuple[str | int, ...]] | None = None
 
 
+class PayoffSettings(Settings):
+    seed: SeedNumber = 0
+    run: int = Field(0, ge=0)
+    checkpoint: int | None = Field(None, ge=0)
+    of: Literal["inputs", "agents", "gap"] = "inputs"
+    among: tuple[str, ...] | None = None  # "self-play", "outsiders" or entrants; a user's come only from the command
+    stand_in: str | None = None
+    background: str | None = None  # "self-play", "outsiders" or a file
+    encoding: str | None = None
+    removal: Literal["interventional", "conditional"] = "interventional"
+    per: Literal["round", "match"] | None = None
+    groups: dict[str, tuple[str | int, ...]] | None = None
+    matches: int | None = Field(None, ge=64)
+    tolerance: float | None = Field(None, gt=0)
+
+
 class TournamentSettings(Settings):
     seed: SeedNumber = 0
     entrants: tuple[str, ...] | None = None  # scripted players; a user's agents come only from the command

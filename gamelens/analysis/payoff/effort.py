@@ -1,0 +1,57 @@
+"""How many matches an experiment gets, and in what batches. A job that is too large is refused here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamelens.errors import InputError
+from gamelens.explain.plan import DEFAULT_TOLERANCE
+from gamelens.explain.sampled_game import LEAST_DRAWS, coalitions_for
+from gamelens.games import Game
+from gamelens.settings.commands import PayoffSettings
+
+# By default play stops, over all coalitions, at this many matches, rounds, or numbers that the seats observe.
+USUAL_PLAYS, USUAL_ROUNDS, USUAL_CELLS = 4_000_000, 20_000_000, 1_000_000_000
+LEAST_USUAL_MATCHES = 256
+PATIENCE = 10  # times as many, for a tolerance that the user chose
+MAX_PLAYS, MAX_CELLS = 10**9, 10**11
+MAX_PLAYERS = 1000
+SMALL_BATCH = 512  # matches: a round of fewer takes about as long
+BATCH_CELLS, MOST_IN_A_BATCH = 2**18, 16_384  # features x matches, and matches, that stay in cache
+KEPT_CELLS = 2**22  # matches x coalitions x outputs in one batch
+BUNDLED_ROUNDS, MOST_BUNDLES = 50_000, 1024  # calls of the game in all bundles; each costs as much as a small batch
+
+
+@dataclass(frozen=True)
+class Effort:
+    matches: int  # the most, for each coalition
+    tolerance: float  # zero plays them all
+    batch: int  # matches that are played at once
+    bundle: int  # matches in a draw, should they not be independent
+
+
+def plan_effort(game: Game, players: int, outputs: int, rounds: int, slowdown: float, settings: PayoffSettings) -> Effort:
+    """For matches of this many `rounds`."""
+    if players > MAX_PLAYERS:
+        raise InputError(f"There are {players:,} to credit, and the limit is {MAX_PLAYERS:,}. Put inputs in `groups`.")
+    coalitions = coalitions_for(players)
+    work = coalitions * rounds * slowdown  # of one match
+    cells = work * game.players * len(game.features)
+    matches = settings.matches
+    if matches is None:
+        usual = min(USUAL_PLAYS / (coalitions * slowdown), USUAL_ROUNDS / work, USUAL_CELLS / cells)
+        matches = int(max(usual, LEAST_USUAL_MATCHES) * (PATIENCE if settings.tolerance else 1))
+    most = int(min(MAX_PLAYS / coalitions, MAX_CELLS / cells))
+    if most < SMALL_BATCH or (settings.matches or 0) > most:
+        fewer = f"at most {most:,} `matches`, " if most >= SMALL_BATCH else ""
+        raise InputError(
+            f"This job is too large: {matches:,} matches of {rounds:,} rounds, under {coalitions:,} coalitions each. "
+            f"Shrink it with {fewer}fewer rounds in a match, or fewer to credit: inputs can share `groups`."
+        )
+    matches = min(matches, most)
+    batch = min(MOST_IN_A_BATCH, BATCH_CELLS // len(game.features), KEPT_CELLS // (coalitions * outputs))
+    batch = max(batch, SMALL_BATCH)
+    bundles = int(np.clip(BUNDLED_ROUNDS // (coalitions * rounds), LEAST_DRAWS, MOST_BUNDLES))
+    bundle = max(2, min(matches // bundles, batch) // 2 * 2)  # even, since outsiders are of two kinds in equal numbers
+    tolerance = settings.tolerance or (0.0 if settings.matches else DEFAULT_TOLERANCE)
+    return Effort(matches, tolerance, batch, bundle)

@@ -1,0 +1,75 @@
+"""An agent's inputs as the players: it acts on rows in which the absent ones come from a background."""
+
+import numpy as np
+
+from gamelens.aliases import Array, Arrays
+from gamelens.analysis.payoff.company import Company
+from gamelens.analysis.payoff.experiment import Batch, Experiment
+from gamelens.analysis.payoff.pool import Pool
+from gamelens.analysis.payoff.watching import watch
+from gamelens.games import Game
+from gamelens.games.engine import usual_turns
+from gamelens.games.lineup import Post
+from gamelens.games.turns import Turns
+
+BLOCKS = 16  # of a background that we draw: their spread shows what its sampling does to the values
+LEAST_WATCHED = 4096  # matches
+LEAST_ROWS, LEAST_ROWS_TO_AGREE = 2**14, 2**18  # that are watched, over all blocks
+SEARCHED_IN_A_ROUND = 200  # distinct rows that conditional removal searches in the time that a round takes
+
+
+class HiddenInputs(Experiment):
+    measures_losses = True
+
+    def __init__(
+        self, company: Company, owners: Array, background: Array | Company, conditional: bool, per: str | None
+    ) -> None:
+        """`owners` gives each input's player. The `background` is rows, or the company to watch the agent in."""
+        super().__init__(company, int(owners.max()) + 1, 1, per)
+        self.owners, self.background, self.conditional = owners, background, conditional
+        self.turns = self.unmatched = 0  # of conditional removal
+        self._rows_in_a_match = float(company.game.rounds)
+        if isinstance(background, Company):
+            self.blocks = BLOCKS
+        else:
+            self.pool = Pool.of(background, np.zeros(len(background), np.uint8))
+
+    @property
+    def slowdown(self) -> float:
+        return 1 + self.pool.most_distinct / SEARCHED_IN_A_ROUND if self.conditional and hasattr(self, "pool") else 1
+
+    def prepare(self, matches: int, rng: np.random.Generator) -> None:
+        if isinstance(self.background, Company):
+            rows = LEAST_ROWS_TO_AGREE if self.conditional else LEAST_ROWS
+            watched = max(matches, LEAST_WATCHED, int(rows / self._rows_in_a_match))
+            self.pool = watch(self.background, watched, BLOCKS, rng)
+            self._rows_in_a_match = max(1, len(self.pool.rows) / watched)
+
+    def payoffs(self, present: Array, batch: Batch) -> Array:
+        def conduct(game: Game, post: Post, rng: np.random.Generator) -> Turns:
+            if post.index != self.company.index:
+                return usual_turns(game, post, rng)
+            return _Blinkered(game, post, rng, self, np.ascontiguousarray(present.T[self.owners]), batch.blocks)
+
+        return self.earned(self.play(batch, conduct))[:, [self.company.seat]]
+
+
+class _Blinkered(Turns):
+    """Its named memory is one more input: it follows the true features, and is hidden only when the agent acts."""
+
+    def __init__(
+        self, game: Game, post: Post, rng: np.random.Generator, hiding: HiddenInputs, seen: Array, blocks: Array
+    ) -> None:
+        self._own_rng = rng.spawn(1)[0]  # the agent's draws stay as they are
+        super().__init__(post.agent, game, post.size, rng)
+        self._hiding, self._seen, self._blocks = hiding, seen, blocks
+
+    def take(self, features: Array, rng: np.random.Generator, going: Array | None = None) -> tuple[Array, Arrays]:
+        hiding, rows = self._hiding, self.inputs(features, going)
+        chance = self._own_rng.random(len(rows))
+        if not hiding.conditional:
+            return rows, self.act(hiding.pool.mixed(rows, self._seen, self._blocks, chance), rng)
+        mixed, unmatched = hiding.pool.mixed_with_agreeing(rows, self._seen, self._blocks, chance)
+        counted = unmatched if going is None else unmatched[going]
+        hiding.turns, hiding.unmatched = hiding.turns + len(counted), hiding.unmatched + int(counted.sum())
+        return rows, self.act(mixed, rng)

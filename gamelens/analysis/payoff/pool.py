@@ -1,0 +1,129 @@
+"""The rows that stand in for hidden inputs, and the two ways to draw from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numba
+import numpy as np
+
+from gamelens.aliases import Array
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Rows in blocks, each of which is a background of its own. A row stands once for each time that it was met."""
+
+    rows: Array  # (rows, inputs), block by block
+    starts: Array  # (blocks + 1,)
+
+    @classmethod
+    def of(cls, rows: Array, blocks: Array) -> Self:
+        order = np.argsort(blocks, kind="stable")
+        return cls(rows.take(order, axis=0), np.append(0, np.bincount(blocks).cumsum()))
+
+    def mixed(self, rows: Array, seen: Array, blocks: Array, chance: Array) -> Array:
+        """`rows` where `seen` (inputs, matches), and elsewhere the row of each match's block that its `chance` picks."""
+        columns, mixed = self._buffers(rows)
+        _mix(columns, seen, self.rows.astype(mixed.dtype, copy=False), self.starts, blocks, chance, mixed)
+        return mixed.T
+
+    def mixed_with_agreeing(self, rows: Array, seen: Array, blocks: Array, chance: Array) -> tuple[Array, Array]:
+        """Likewise among the rows that agree with what is seen. Also says which matches had none, and kept their own."""
+        columns, mixed = self._buffers(rows)
+        distinct, *index = self._distinct
+        table = distinct.astype(mixed.dtype, copy=False)
+        return mixed.T, _mix_with_agreeing(columns, seen, table, *index, blocks, chance, mixed)
+
+    def _buffers(self, rows: Array) -> tuple[Array, Array]:
+        """The agent keeps its type of number, unless that cannot hold the pool's."""
+        kind = rows.dtype if rows.dtype.kind == "f" else np.result_type(rows, self._least_type)
+        columns = np.ascontiguousarray(rows.T, kind)
+        columns.setflags(write=False)  # numba would compile again for a writable array
+        return columns, np.empty(columns.shape, kind)
+
+    @cached_property
+    def _least_type(self) -> np.dtype:
+        is_whole = self.rows.dtype.kind == "f" and not (self.rows % 1).any()
+        return np.dtype(np.int64) if is_whole else self.rows.dtype
+
+    @cached_property
+    def _distinct(self) -> tuple[Array, Array, Array, Array]:
+        """Each block's distinct rows, their counts, where the blocks start, and the rows in order of each column."""
+        parts = [np.unique(own, axis=0, return_counts=True) for own in np.split(self.rows, self.starts[1:-1])]
+        starts = np.append(0, np.cumsum([len(counts) for _, counts in parts]))
+        orders = [start + own.argsort(axis=0, kind="stable") for (own, _), start in zip(parts, starts, strict=False)]
+        rows, counts = (np.concatenate(own) for own in zip(*parts, strict=True))
+        return rows, counts, starts, np.ascontiguousarray(np.concatenate(orders).T)
+
+    @property
+    def most_distinct(self) -> int:
+        return int(np.diff(self._distinct[2]).max())
+
+
+@numba.njit(cache=True, nogil=True)
+def _mix(columns: Array, seen: Array, table: Array, starts: Array, blocks: Array, chance: Array, out: Array) -> None:
+    for match in range(len(blocks)):
+        first, stop = starts[blocks[match]], starts[blocks[match] + 1]
+        pick = first + int(chance[match] * (stop - first))
+        for column in range(len(columns)):
+            out[column, match] = table[pick, column]
+    for column in range(len(columns)):  # apart, so that it vectorises
+        for match in range(len(blocks)):
+            own, other = columns[column, match], out[column, match]
+            out[column, match] = own if seen[column, match] else other
+
+
+@numba.njit(cache=True, nogil=True)
+def _mix_with_agreeing(
+    columns: Array,
+    seen: Array,
+    table: Array,
+    counts: Array,
+    starts: Array,
+    orders: Array,
+    blocks: Array,
+    chance: Array,
+    out: Array,
+) -> Array:
+    """Only the rows that agree on the rarest seen value are searched."""
+    unmatched = np.zeros(len(blocks), np.bool_)
+    agreeing, running = np.empty(len(table), np.intp), np.empty(len(table), np.int64)
+    for match in range(len(blocks)):
+        out[:, match] = columns[:, match]
+        if seen[:, match].all():
+            continue
+        first, stop = starts[blocks[match]], starts[blocks[match] + 1]
+        candidates = orders[0, first:stop]
+        for column in range(len(columns)):
+            if seen[column, match]:
+                own = _with_value(table[:, column], orders[column, first:stop], columns[column, match])
+                candidates = own if len(own) < len(candidates) else candidates
+        found = total = 0
+        for row in candidates:
+            agrees = True
+            for column in range(len(columns)):
+                agrees &= (not seen[column, match]) | (table[row, column] == columns[column, match])
+            total += counts[row] * agrees
+            agreeing[found], running[found] = row, total
+            found += agrees
+        unmatched[match] = not found
+        if found:
+            out[:, match] = table[agreeing[np.searchsorted(running[:found], int(chance[match] * total), side="right")]]
+    return unmatched
+
+
+@numba.njit(cache=True, nogil=True)
+def _with_value(column: Array, order: Array, value: float) -> Array:
+    """The part of `order`, which sorts some of the `column`, in which that equals `value`."""
+    return order[_count_below(column, order, value, False) : _count_below(column, order, value, True)]
+
+
+@numba.njit(cache=True, nogil=True)
+def _count_below(column: Array, order: Array, value: float, or_equal: bool) -> int:
+    low, high = 0, len(order)
+    while low < high:
+        middle = (low + high) // 2
+        own = column[order[middle]]
+        low, high = (middle + 1, high) if own < value or (or_equal and own == value) else (low, middle)
+    return low
