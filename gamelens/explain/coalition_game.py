@@ -28,8 +28,7 @@ class CoalitionGame(ABC):
     outputs: int
     rounding: Array  # (outputs,): a change that says nothing
     stochastic: bool  # whether two draws of one source can differ on the same coalition
-    # Whether each draw is one more case from an endless supply, whose chance all coalitions share. The blocks are then a
-    # sample too, and the outputs have one unit.
+    # Whether each draw is one more case from an endless supply, whose chance all of its coalitions share.
     is_sample = False
 
     @abstractmethod

@@ -19,6 +19,7 @@ class Estimate:
     ends: Array  # (2, outputs): the base value and the prediction
     moves: Array  # (live features,): the draws in which each changed an output
     steps: float  # a jump in one draw moves a value by about its height over this
+    draws: int
     cost: int  # coalitions evaluated, counted for each draw
 
     def spread_over(self, kept: Array) -> "Estimate":
@@ -31,17 +32,18 @@ class Estimate:
 
     def blend(self, other: "Estimate", share: Array | float) -> "Estimate":
         """A weighted mean of two independent estimates, in which `other` has `share`."""
-        cost, rest = self.cost + other.cost, 1 - share
+        draws, rest = self.draws + other.draws, 1 - share
         return Estimate(
             values=rest * self.values + share * other.values,
             variance=rest**2 * self.variance + share**2 * other.variance,
             roughness=rest**2 * self.roughness + share**2 * other.roughness,
             agreement=rest * self.agreement + share * other.agreement,
             by_block=rest * self.by_block + share * other.by_block,
-            ends=(self.cost * self.ends + other.cost * other.ends) / cost,
+            ends=(self.draws * self.ends + other.draws * other.ends) / draws,
             moves=self.moves + other.moves,
             steps=self.steps + other.steps,
-            cost=cost,
+            draws=draws,
+            cost=self.cost + other.cost,
         )
 
     def added_up(self, unseen: Array, independent: bool) -> "Estimate":

@@ -85,6 +85,7 @@ def run_passes(
         ends=np.tensordot(shares, drawn.ends, 1),
         moves=(values**2 + roughness > game.rounding**2).any(axis=2).sum(axis=0),
         steps=steps / (shares**3).sum() ** 0.5,  # as if each draw had the share that the weight mostly lies in
+        draws=cost // (len(design.masks) + 2 * game.stochastic),
         cost=cost,
     )
     return estimate, Jumps(largest * (largest > game.rounding), outlier_among(differences, stands_for))

@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.explain.case_sampler import CaseSampler
 from gamelens.explain.coalition_game import CoalitionGame, Draws
 from gamelens.explain.problem import EPSILON
-from gamelens.explain.sampler import Sampler, draw_cost
+from gamelens.explain.sampler import draw_cost
 from gamelens.explain.spread import widened_sum, with_spread_of_blocks, within_sources
 from gamelens.explain.unseen import Jumps
 
 MOST_PLAYERS_FOR_EXACT = 5  # with more, further draws help more than further coalitions do
 LEAST_DRAWS = 32
-LOSS_SHARE = 4  # where losses take coalitions of their own, one draw in this many measures them
+LOSS_SHARE = 8  # where losses take coalitions of their own, one draw in this many measures them
 ROUNDING = 64 * EPSILON  # of the largest worth
 
 
@@ -52,7 +53,7 @@ class SampledGame(CoalitionGame):
     def shares(self, draws: int, tolerance: float, seed: int) -> Shares:
         """From this many draws, or fewer once the standard errors' norm is under `tolerance` of the values'."""
         players = len(self.live)
-        sampler = Sampler(self, method_for(players), draws * coalitions_for(players), tolerance, seed)
+        sampler = CaseSampler(self, method_for(players), draws, tolerance, seed)
         # An output that has never moved might, by as much as any other did, or else by all that the game is worth.
         seen = sampler.jumps.largest
         sampler.run(Jumps(np.where(seen > 0, seen, seen.max()), np.zeros(self.outputs)), exact_cost=np.inf)
@@ -70,9 +71,9 @@ class SampledGame(CoalitionGame):
         )
 
     def with_ends(self, masks: Array, draws: Draws) -> tuple[Array, Array]:
-        count, players = masks.shape
+        count, players = len(masks), len(self.live)
         has_all = method_for(players) == "exact"
-        is_due = has_all or LOSS_SHARE * self._losses.draws <= self._ends.draws
+        is_due = has_all or (LOSS_SHARE * self._losses.draws <= self._ends.draws and masks.shape[1] == players)
         lacking = self._all_but_one if is_due else None
         worth, ends = super().with_ends(masks if lacking is None or has_all else np.vstack([masks, lacking]), draws)
         self._ends.add(ends, draws.sources)
@@ -90,7 +91,7 @@ def method_for(players: int) -> str:
 
 
 def coalitions_for(players: int) -> int:
-    """That each draw meets, apart from those for the losses."""
+    """The most that a draw meets, apart from those for the losses."""
     return draw_cost(method_for(players), players, stochastic=True)
 
 

@@ -1,7 +1,5 @@
 """Spend a budget on one coalition game, in stages, until the standard errors are small."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from gamelens.aliases import Array
@@ -13,7 +11,6 @@ from gamelens.explain.kernel import paired_regression
 from gamelens.explain.passes import least_draws, run_passes
 from gamelens.explain.permutation import AntitheticWalk
 from gamelens.explain.sampling import Marginals
-from gamelens.explain.spread import with_spread_of_blocks
 from gamelens.explain.unseen import Jumps
 
 # Pairs of coalitions for each feature in one regression.
@@ -65,17 +62,14 @@ class Sampler:
         self.rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream,)))
         self.live, self.size = game.live, len(game.weights)
         features = int(self.live.sum())
-        each = draw_cost(method, features, game.stochastic)
+        each = self._price(draw_cost(method, features, game.stochastic))
         self.least = each * (self.size if method == "kernel" and not game.stochastic else game.least_draws)
-        self.may_refine = method == "permutation" and features in FEATURES_FOR_CUTS and not game.stochastic
+        self.may_refine = method == "permutation" and self._can_refine(features)
         self.everything = self.refined_on = np.ones(features, bool)
         self.refined: Estimate | None = None
         self.spent, self.jumps = 0, Jumps(*np.zeros((2, game.outputs)))
-
-        first = budget // FIRST_SHARE if self.may_refine else budget
-        if tolerance:
-            first = game.first_draws(each) * each
-        self.main = self._stage(method, self._with_remainder(max(first, self.least)), self.everything, None)
+        first = self._with_remainder(max(self._first_stage(each), self.least))
+        self.main = self._stage(method, first, self.everything, None)
 
     def run(self, known: Jumps, exact_cost: float) -> bool:
         """Sample on, given what is `known` of the model's jumps. False if exact values are the better buy."""
@@ -105,6 +99,25 @@ class Sampler:
         estimate = self.estimate()
         return self._squared_error(estimate.variance, estimate.values) < self.tolerance**2
 
+    def _price(self, coalitions: int) -> int:
+        """What a draw of this many coalitions takes from the budget."""
+        return coalitions
+
+    def _can_refine(self, features: int) -> bool:
+        return features in FEATURES_FOR_CUTS and not self.game.stochastic
+
+    def _first_stage(self, price: int) -> int:
+        if self.tolerance:
+            return self.game.first_draws(price) * price
+        return self.budget // FIRST_SHARE if self.may_refine else self.budget
+
+    def _most_in_a_pass(self, design: Design) -> int:
+        return max(2 * self.game.least_draws, CELLS_IN_A_STAGE // (design.masks.shape[1] * self.game.outputs))
+
+    def _refined_counts(self) -> Array:
+        """The features for which the refined estimate has a say."""
+        return self.main.moves > 0
+
     def _squared_error(self, variance: Array, values: Array) -> float:
         """The worst output's, relative to its values; infinite where nothing was seen.
 
@@ -112,8 +125,6 @@ class Sampler:
         """
         active, sizes = self._active(), (values**2).sum(axis=0)
         total = variance[active].sum(axis=0) + variance[~active].max(axis=0, initial=0)
-        if self.game.is_sample:
-            total, sizes = variance.sum(keepdims=True), sizes.sum(keepdims=True)
         return float((total / sizes).max()) if sizes.all() else np.inf
 
     def _wanted(self) -> int:
@@ -138,8 +149,6 @@ class Sampler:
     def _merged(self) -> tuple[Estimate, Array]:
         """The estimate from all stages, and the variance of what they could have missed."""
         walks, refined = self.main, self.refined
-        if self.game.is_sample:
-            walks = replace(walks, variance=with_spread_of_blocks(walks.variance, walks.by_block))
         unseen = self.jumps.variance(walks.agreement, walks.steps)
         if refined is None:
             return walks, unseen
@@ -147,7 +156,7 @@ class Sampler:
         # Few repeats can miss a rare interaction, so rough walks are doubted even where their repeats agree.
         doubt = np.maximum(walks.variance, LEAST_DOUBT * walks.roughness)
         both = self.jumps.variance(walks.agreement, walks.steps + refined.steps)
-        doubt = (doubt + unseen) * (walks.moves > 0)[:, None]
+        doubt = (doubt + unseen) * self._refined_counts()[:, None]
         share = ratio(doubt, doubt + refined.variance + both) if refined.variance.any() else np.sign(doubt)
         # What a feature that was left out does is credited to the others.
         misplaced = unseen.max(axis=0) * min(1, (~self.refined_on).sum() / self.refined_on.sum()) ** 2
@@ -196,19 +205,17 @@ class Sampler:
         return wanted if left - wanted >= self.least else left
 
     def _stage(self, method: str, budget: int, active: Array, earlier: Estimate | None) -> Estimate:
-        """Add at most `budget` model rows on the `active` live features to an `earlier` estimate by that method."""
+        """Spend at most `budget` on the `active` live features to an `earlier` estimate by that method."""
         live, features = self.live.copy(), int(active.sum())
         live[live] = active
         design = self._design(method, features, budget)
-        most = max(2 * self.game.least_draws, CELLS_IN_A_STAGE // (features * self.game.outputs))
-        if self.game.is_sample:  # so that every call of the game sees all blocks
-            most = self.game.draws_at_once(len(design.masks) + 2)
-        draws = budget // (len(design.masks) + 2 * self.game.stochastic)
-        parts = -(-draws // most)
+        price = self._price(len(design.masks) + 2 * self.game.stochastic)
+        draws = budget // price
+        parts = -(-draws // self._most_in_a_pass(design))
         for part in range(parts):
             new, jumps = run_passes(self.game, live, design, (draws + part) // parts, self.rng)
             new = new.spread_over(active)
-            self.spent, self.jumps = self.spent + new.cost, self.jumps | jumps
+            self.spent, self.jumps = self.spent + new.draws * price, self.jumps | jumps
             earlier = earlier.blend(new, new.cost / (earlier.cost + new.cost)) if earlier else new
         assert earlier is not None
         return earlier

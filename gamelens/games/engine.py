@@ -34,6 +34,7 @@ def play(
     *,
     lineup: Array | None = None,
     openings: int | None = None,
+    opened: State = None,
     record: bool | Literal["results"] = False,
     conduct: Conduct = usual_turns,
 ) -> Played:
@@ -45,6 +46,7 @@ def play(
         matches: how many; by default one for each row of `lineup`, or else one.
         lineup: (matches, players) places in `agents`. Without it agent k holds seat k.
         openings: draw only this many openings, and give match m opening `m % openings`.
+        opened: begin from this state, which the game may change, and draw no openings.
         record: keep every round. "results" leaves out what each agent saw.
         conduct: takes each agent through its turns. Experiments use it to watch, blind or replace one.
     """
@@ -60,7 +62,7 @@ def play(
     seats = assign_posts(game, agents, lineup, matches)
     # Separate streams: what one seat draws never shifts the game's or another seat's.
     game_rng, *seat_rngs = np.random.default_rng(seed).spawn(1 + game.players)
-    state = _open(game, matches, openings, game_rng)
+    state = _open(game, matches, openings, game_rng) if opened is None else opened
     turns = [[conduct(game, post, seat_rngs[post.seat]) for post in posts] for posts in seats]
     log = Record(rounds) if record else None
     payoff_totals = np.zeros((game.players, matches))

@@ -10,11 +10,11 @@ from gamelens.explain.sampled_game import LEAST_DRAWS, coalitions_for
 from gamelens.games import Game
 from gamelens.settings.commands import PayoffSettings
 
-# By default play stops, over all coalitions, at this many matches, rounds, or numbers that the seats observe.
-USUAL_PLAYS, USUAL_ROUNDS, USUAL_CELLS = 4_000_000, 20_000_000, 1_000_000_000
+# By default play stops at this many matches or, over all coalitions, rounds or numbers that the seats observe.
+USUAL_MATCHES, USUAL_ROUNDS, USUAL_CELLS = 160_000, 16_000_000, 1_000_000_000
 LEAST_USUAL_MATCHES = 256
 PATIENCE = 10  # times as many, for a tolerance that the user chose
-MAX_PLAYS, MAX_CELLS = 10**9, 10**11
+MAX_MATCHES, MAX_PLAYS, MAX_CELLS = 2_000_000, 10**9, 10**11
 MAX_PLAYERS = 1000
 SMALL_BATCH = 512  # matches: a round of fewer takes about as long
 BATCH_CELLS, MOST_IN_A_BATCH = 2**18, 16_384  # features x matches, and matches, that stay in cache
@@ -39,9 +39,9 @@ def plan_effort(game: Game, players: int, outputs: int, rounds: int, slowdown: f
     cells = work * game.players * len(game.features)
     matches = settings.matches
     if matches is None:
-        usual = min(USUAL_PLAYS / (coalitions * slowdown), USUAL_ROUNDS / work, USUAL_CELLS / cells)
+        usual = min(USUAL_MATCHES, USUAL_ROUNDS / work, USUAL_CELLS / cells)
         matches = int(max(usual, LEAST_USUAL_MATCHES) * (PATIENCE if settings.tolerance else 1))
-    most = int(min(MAX_PLAYS / coalitions, MAX_CELLS / cells))
+    most = int(min(MAX_MATCHES, MAX_PLAYS / coalitions, MAX_CELLS / cells))
     if most < SMALL_BATCH or (settings.matches or 0) > most:
         fewer = f"at most {most:,} `matches`, " if most >= SMALL_BATCH else ""
         raise InputError(

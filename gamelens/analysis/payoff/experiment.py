@@ -1,8 +1,10 @@
 """Play under many coalitions, on common random numbers: an experiment as a coalition game."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +12,10 @@ from gamelens.aliases import Array, Progress
 from gamelens.analysis.payoff.company import Company
 from gamelens.analysis.payoff.effort import Effort, plan_effort
 from gamelens.explain.coalition_game import Draws
-from gamelens.explain.sampled_game import LEAST_DRAWS, Measured, SampledGame, Shares, coalitions_for
+from gamelens.explain.sampled_game import LEAST_DRAWS, Measured, SampledGame, Shares
 from gamelens.games import Played, play
-from gamelens.games.engine import Conduct
+from gamelens.games.engine import Conduct, usual_turns
+from gamelens.games.game import State
 from gamelens.settings.commands import PayoffSettings
 
 FIRST_MATCHES = 2048  # before sampling may stop
@@ -26,7 +29,9 @@ class Batch:
 
     seed: int
     lineup: Array | None
+    opening: State
     blocks: Array  # (matches,)
+    shared: dict[object, Any] = field(default_factory=dict)  # what its first play found, and all others would again
 
 
 class Experiment(ABC):
@@ -39,6 +44,7 @@ class Experiment(ABC):
     def __init__(self, company: Company, players: int, outputs: int, per: str | None) -> None:
         self.company, self.players, self.outputs, self._per = company, players, outputs, per
         self.can_end = False  # whether any play has shown that the game can end early
+        self.lengths = np.ones(1)  # of the latest play's matches
         self.cut_off = 0.0  # the largest share of a play's matches that had not ended by their last round
 
     @abstractmethod
@@ -53,11 +59,13 @@ class Experiment(ABC):
         return self._per or ("match" if self.can_end else "round")
 
     def batch(self, blocks: Array, rng: np.random.Generator) -> Batch:
-        return Batch(int(rng.integers(SEEDS)), self.company.lineup(len(blocks), rng), blocks)
+        lineup, opening = self.company.lineup(len(blocks), rng), self.company.game.start(len(blocks), rng)
+        return Batch(int(rng.integers(SEEDS)), lineup, opening, blocks)
 
     def play(self, batch: Batch, conduct: Conduct, rounds: int | None = None) -> Played:
         company, matches = self.company, len(batch.blocks)
-        played = play(company.game, company.agents, rounds, matches, batch.seed, lineup=batch.lineup, conduct=conduct)
+        alike: dict[str, Any] = {"seed": batch.seed, "lineup": batch.lineup, "opened": copy.deepcopy(batch.opening)}
+        played = play(company.game, company.agents, rounds, matches, **alike, conduct=conduct)
         self.can_end |= played.cut_off is not None
         self.lengths = played.lengths
         if played.cut_off is not None and rounds is None:
@@ -92,8 +100,8 @@ def run_experiment(experiment: Experiment, settings: PayoffSettings, task: str, 
 
     def shares_of(bundle: int) -> Shares:
         draws = effort.matches // bundle
-        total = draws * bundle * coalitions_for(experiment.players)
-        game = Matches(experiment, effort, bundle, rng, lambda done: progress(task, min(done, total - 1), total))
+        total = draws * bundle
+        game = Matches(experiment, effort, bundle, rng, lambda done: progress(task, min(int(done), total - 1), total))
         shares = game.shares(draws, effort.tolerance, settings.seed)
         progress(task, total, total)
         return shares
@@ -117,7 +125,6 @@ def run_experiment(experiment: Experiment, settings: PayoffSettings, task: str, 
 
 def _effort(experiment: Experiment, settings: PayoffSettings, rng: np.random.Generator) -> Effort:
     """A batch lasts as long as its longest match, which in a game that can end only play can tell."""
-    from gamelens.games.engine import usual_turns
 
     def plan(rounds: int) -> Effort:
         sizes = experiment.players, experiment.outputs, rounds, experiment.slowdown
@@ -146,11 +153,11 @@ class Matches(SampledGame):
     """
 
     def __init__(
-        self, experiment: Experiment, effort: Effort, bundle: int, rng: np.random.Generator, report: Callable[[int], None]
+        self, experiment: Experiment, effort: Effort, bundle: int, rng: np.random.Generator, report: Callable[[float], None]
     ) -> None:
         super().__init__(experiment.players, experiment.outputs, experiment.blocks, experiment.measures_losses)
         self.experiment, self.effort, self.bundle, self.rng, self.report = experiment, effort, bundle, rng, report
-        self.played = 0
+        self.played = 0.0  # matches that have met all of their coalitions
 
     def draws_at_once(self, masks: int) -> int:
         return max(2 * LEAST_DRAWS, self.effort.batch // self.bundle)
@@ -186,6 +193,5 @@ class Matches(SampledGame):
         return worth
 
     def _advance(self, matches: int, masks: Array) -> None:
-        """The coalitions that only measure losses are not in the budget."""
-        self.played += matches * coalitions_for(len(self.live)) // len(masks)
+        self.played += matches / len(masks)
         self.report(self.played)

@@ -1,5 +1,7 @@
 """An agent's inputs as the players: it acts on rows in which the absent ones come from a background."""
 
+import copy
+
 import numpy as np
 
 from gamelens.aliases import Array, Arrays
@@ -15,6 +17,7 @@ from gamelens.games.turns import Turns
 BLOCKS = 16  # of a background that we draw: their spread shows what its sampling does to the values
 LEAST_WATCHED = 4096  # matches
 LEAST_ROWS, LEAST_ROWS_TO_AGREE = 2**14, 2**18  # that are watched, over all blocks
+MOST_KEPT_CELLS = 2**23  # of the rows that were drawn for a batch
 SEARCHED_IN_A_ROUND = 200  # distinct rows that conditional removal searches in the time that a round takes
 
 
@@ -47,9 +50,9 @@ class HiddenInputs(Experiment):
 
     def payoffs(self, present: Array, batch: Batch) -> Array:
         def conduct(game: Game, post: Post, rng: np.random.Generator) -> Turns:
-            if post.index != self.company.index:
-                return usual_turns(game, post, rng)
-            return _Blinkered(game, post, rng, self, np.ascontiguousarray(present.T[self.owners]), batch.blocks)
+            if post.index == self.company.index:
+                return _Blinkered(game, post, rng, self, np.ascontiguousarray(present.T[self.owners]), batch)
+            return _Repeating(game, post, rng, batch) if game.rounds == 1 else usual_turns(game, post, rng)
 
         return self.earned(self.play(batch, conduct))[:, [self.company.seat]]
 
@@ -58,18 +61,45 @@ class _Blinkered(Turns):
     """Its named memory is one more input: it follows the true features, and is hidden only when the agent acts."""
 
     def __init__(
-        self, game: Game, post: Post, rng: np.random.Generator, hiding: HiddenInputs, seen: Array, blocks: Array
+        self, game: Game, post: Post, rng: np.random.Generator, hiding: HiddenInputs, seen: Array, batch: Batch
     ) -> None:
         self._own_rng = rng.spawn(1)[0]  # the agent's draws stay as they are
         super().__init__(post.agent, game, post.size, rng)
-        self._hiding, self._seen, self._blocks = hiding, seen, blocks
+        self._hiding, self._seen, self._blocks = hiding, seen, batch.blocks
+        self._drawn: list[Array] = batch.shared.setdefault("drawn", [])  # by round; reading beats drawing again
+        self._round = 0
 
     def take(self, features: Array, rng: np.random.Generator, going: Array | None = None) -> tuple[Array, Arrays]:
         hiding, rows = self._hiding, self.inputs(features, going)
-        chance = self._own_rng.random(len(rows))
         if not hiding.conditional:
-            return rows, self.act(hiding.pool.mixed(rows, self._seen, self._blocks, chance), rng)
+            return rows, self.act(hiding.pool.mixed(rows, self._seen, self._next_drawn()), rng)
+        chance = self._own_rng.random(len(rows))
         mixed, unmatched = hiding.pool.mixed_with_agreeing(rows, self._seen, self._blocks, chance)
         counted = unmatched if going is None else unmatched[going]
         hiding.turns, hiding.unmatched = hiding.turns + len(counted), hiding.unmatched + int(counted.sum())
         return rows, self.act(mixed, rng)
+
+    def _next_drawn(self) -> Array:
+        self._round += 1
+        if self._round <= len(self._drawn):
+            self._own_rng.bit_generator.advance(len(self._blocks))  # type: ignore[attr-defined]
+            return self._drawn[self._round - 1]
+        drawn = self._hiding.pool.drawn(self._blocks, self._own_rng.random(len(self._blocks)))
+        if self._round * drawn.size <= MOST_KEPT_CELLS:
+            self._drawn.append(drawn)
+        return drawn
+
+
+class _Repeating(Turns):
+    """In a match of one round the others have nothing to react to, so they act alike under every coalition."""
+
+    def __init__(self, game: Game, post: Post, rng: np.random.Generator, batch: Batch) -> None:
+        super().__init__(post.agent, game, post.size, rng)
+        self._shared = batch.shared
+
+    def take_post(
+        self, post: Post, observation: Array, rng: np.random.Generator, going: Array | None
+    ) -> tuple[Array, Arrays]:
+        if (key := (post.seat, post.index)) not in self._shared:
+            self._shared[key] = copy.deepcopy(super().take_post(post, observation, rng, going))
+        return self._shared[key]

@@ -22,14 +22,18 @@ class Pool:
         order = np.argsort(blocks, kind="stable")
         return cls(rows.take(order, axis=0), np.append(0, np.bincount(blocks).cumsum()))
 
-    def mixed(self, rows: Array, seen: Array, blocks: Array, chance: Array) -> Array:
-        """`rows` where `seen` (inputs, matches), and elsewhere the row of each match's block that its `chance` picks."""
+    def drawn(self, blocks: Array, chance: Array) -> Array:
+        """(inputs, matches): the row of each match's block that its `chance` picks."""
+        return _draw(self.rows, self.starts, blocks, chance)
+
+    def mixed(self, rows: Array, seen: Array, drawn: Array) -> Array:
+        """`rows` where `seen` (inputs, matches), and elsewhere what was `drawn`."""
         columns, mixed = self._buffers(rows)
-        _mix(columns, seen, self.rows.astype(mixed.dtype, copy=False), self.starts, blocks, chance, mixed)
+        _mix(columns, seen, drawn.astype(mixed.dtype, copy=False), mixed)
         return mixed.T
 
     def mixed_with_agreeing(self, rows: Array, seen: Array, blocks: Array, chance: Array) -> tuple[Array, Array]:
-        """Likewise among the rows that agree with what is seen. Also says which matches had none, and kept their own."""
+        """`mixed` with rows that agree with what is seen. Also says which matches had none, and kept their own."""
         columns, mixed = self._buffers(rows)
         distinct, *index = self._distinct
         table = distinct.astype(mixed.dtype, copy=False)
@@ -62,15 +66,21 @@ class Pool:
 
 
 @numba.njit(cache=True, nogil=True)
-def _mix(columns: Array, seen: Array, table: Array, starts: Array, blocks: Array, chance: Array, out: Array) -> None:
+def _draw(table: Array, starts: Array, blocks: Array, chance: Array) -> Array:
+    drawn = np.empty((table.shape[1], len(blocks)), table.dtype)
     for match in range(len(blocks)):
         first, stop = starts[blocks[match]], starts[blocks[match] + 1]
         pick = first + int(chance[match] * (stop - first))
-        for column in range(len(columns)):
-            out[column, match] = table[pick, column]
-    for column in range(len(columns)):  # apart, so that it vectorises
-        for match in range(len(blocks)):
-            own, other = columns[column, match], out[column, match]
+        for column in range(table.shape[1]):
+            drawn[column, match] = table[pick, column]
+    return drawn
+
+
+@numba.njit(cache=True, nogil=True)
+def _mix(columns: Array, seen: Array, drawn: Array, out: Array) -> None:
+    for column in range(out.shape[0]):
+        for match in range(out.shape[1]):
+            own, other = columns[column, match], drawn[column, match]
             out[column, match] = own if seen[column, match] else other
 
 

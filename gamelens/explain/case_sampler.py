@@ -1,0 +1,63 @@
+"""Sampling a game whose draws are cases from an endless supply, such as matches."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gamelens.aliases import Array
+from gamelens.explain.cuts import single_cuts
+from gamelens.explain.design import Design
+from gamelens.explain.estimate import Estimate
+from gamelens.explain.sampler import FEATURES_FOR_CUTS, Sampler
+from gamelens.explain.spread import with_spread_of_blocks
+
+MOST_DOUBT = 0.25  # of the variance: beyond that, what walks may have missed is worth more walks
+
+
+class CaseSampler(Sampler):
+    """Its budget counts draws. Walks come first, and single cuts take over where a trial shows that they are cheaper.
+
+    Only walks give an idle player exactly zero, so cuts leave out those that the first walks did not see at work.
+    """
+
+    def _price(self, coalitions: int) -> int:
+        return 1
+
+    def _can_refine(self, features: int) -> bool:
+        return features in FEATURES_FOR_CUTS
+
+    def _first_stage(self, coalitions: int) -> int:
+        return self.game.first_draws(coalitions) if self.tolerance or self.may_refine else self.budget
+
+    def _most_in_a_pass(self, design: Design) -> int:
+        """So that every call of the game has all of its blocks."""
+        return self.game.draws_at_once(len(design.masks) + 2)
+
+    def _squared_error(self, variance: Array, values: Array) -> float:
+        """Of all outputs together, since they have one unit."""
+        size = (values**2).sum()
+        return float(variance.sum() / size) if size else np.inf
+
+    def _merged(self) -> tuple[Estimate, Array]:
+        estimate, unseen = super()._merged()
+        return replace(estimate, variance=with_spread_of_blocks(estimate.variance, estimate.by_block)), unseen
+
+    def _refined_counts(self) -> Array:
+        return self.refined_on
+
+    def _refine(self, wanted: int) -> bool:
+        if self.refined is None:
+            self.refined_on = self.main.moves > 0
+            if not self._can_refine(int(self.refined_on.sum())):
+                return False
+            wanted = self._with_remainder(min(wanted, self.main.draws))
+        else:
+            estimate, unseen = self._merged()
+            by_cuts, by_walks = (own.variance.sum() * own.cost for own in (self.refined, self.main))
+            if by_cuts > by_walks or unseen.sum() > MOST_DOUBT * estimate.variance.sum():
+                return False
+        self.refined = self._stage("cuts", wanted, self.refined_on, self.refined)
+        return True
+
+    def _design(self, method: str, features: int, budget: int) -> Design:
+        return single_cuts(features, self.seed) if method == "cuts" else super()._design(method, features, budget)
