@@ -6,30 +6,38 @@ from typing import TYPE_CHECKING
 from gamelens.errors import InputError
 
 if TYPE_CHECKING:
+    from gamelens.api.credited import AgentValues, InputValues
     from gamelens.api.explained import Explained
     from gamelens.api.of_agents import explain_agent
     from gamelens.api.of_models import explain_model
+    from gamelens.api.payoffs import agent_values, payoff_values
     from gamelens.api.run import Run, load, load_agent
     from gamelens.api.tournaments import TournamentResult, run_tournament
     from gamelens.api.training import evolve, train
 
 __all__ = [
+    "AgentValues",
     "Explained",
     "InputError",
+    "InputValues",
     "Run",
     "TournamentResult",
+    "agent_values",
     "evolve",
     "explain_agent",
     "explain_model",
     "load",
     "load_agent",
+    "payoff_values",
     "run_tournament",
     "train",
 ]
 _MODULES = {
+    "credited": ("AgentValues", "InputValues"),
     "explained": ("Explained",),
     "of_agents": ("explain_agent",),
     "of_models": ("explain_model",),
+    "payoffs": ("agent_values", "payoff_values"),
     "run": ("Run", "load", "load_agent"),
     "tournaments": ("TournamentResult", "run_tournament"),
     "training": ("evolve", "train"),

@@ -105,7 +105,7 @@ def directly(
     progress: Progress,
 ) -> Explained:
     whole = settings.model_copy(update={"background_rows": None}) if settings.summarise else settings
-    given = None if rows is None else _feature_rows(rows, subject, settings)
+    given = None if rows is None else feature_rows(rows, subject, settings)
     chosen = chosen_background(subject, background, whole)
     origin = origin.given(rows=given, background=_if_given(background, chosen))
     return Explained(explain_subject(subject, given, chosen, settings, progress), origin, settings, rows)
@@ -129,10 +129,10 @@ def chosen_background(subject: Subject, given: Rows | None, settings: Explanatio
     if isinstance(source, str) and source in SOURCES:
         return subject.background_from(source, settings)
     about = f"from {Path(source).name}" if isinstance(source, str) else "that were given"
-    return Background(_feature_rows(source, subject, settings), about, is_sample=False)
+    return Background(feature_rows(source, subject, settings), about, is_sample=False)
 
 
-def _feature_rows(source: Rows, subject: Subject, settings: ExplanationSettings) -> Array:
+def feature_rows(source: Rows, subject: Subject, settings: ExplanationSettings) -> Array:
     names, where = list(subject.agent.policy_columns), source if isinstance(source, str | Path) else "The table"
     if isinstance(source, str | Path):
         table = read_table(Path(source), names, settings.encoding).frame

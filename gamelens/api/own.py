@@ -81,11 +81,15 @@ def checked_agent(agent: Entry, game: Game, explainable: bool = False, seat: int
     """From an agent, a class that takes the game or nothing, a function of the visible features, or a name."""
     if isinstance(agent, str):
         return scenario_named(game.scenario).entrant(agent, game)
-    if isinstance(agent, type):
-        agent = agent(*([game] if inspect.signature(agent).parameters else []))
-    agent = as_agent(game, agent)
+    agent = made_agent(agent, game)
     check_agent(agent, game, seat=seat, explainable=explainable)
     return agent
+
+
+def made_agent(agent: Player | type[Agent], game: Game) -> Agent:
+    if isinstance(agent, type):
+        agent = agent(*([game] if inspect.signature(agent).parameters else []))
+    return as_agent(game, agent)
 
 
 def named_entries(

@@ -10,10 +10,12 @@ import pandas as pd
 from gamelens.aliases import Progress, no_progress
 from gamelens.analysis.settling import settling_table
 from gamelens.analysis.subject import Subject
-from gamelens.api import of_agents
+from gamelens.api import of_agents, payoffs
+from gamelens.api.credited import Credited
 from gamelens.api.explained import Explained, Origin
 from gamelens.api.of_agents import Rows
-from gamelens.api.own import ChosenGame, GameSource, choose_game
+from gamelens.api.own import Against, ChosenGame, GameSource, choose_game
+from gamelens.api.run_payoff import RunPayoff
 from gamelens.api.showing import Shown
 from gamelens.errors import InputError
 from gamelens.games import Agent, Game
@@ -138,6 +140,39 @@ class Run(Shown):
         subject, origin = self.subject(agent, chosen), self.origin(agent, chosen)
         with self._code:
             return of_agents.by_trees(subject, origin, background, chosen).saved_to(out, overwrite)
+
+    def payoff(
+        self,
+        agent: int | None = None,
+        *,
+        rival: int | None = None,
+        among: Against = None,
+        background: Rows | None = None,
+        stand_in: payoffs.StandIn = None,
+        config: Config = None,
+        out: Path | str | None = None,
+        overwrite: bool = False,
+        progress: Progress = no_progress,
+        **settings: Any,
+    ) -> Credited:
+        """What each input earns an agent, by default the first, `among` "self-play", "outsiders" or entrants.
+
+        With `of="agents"`, what the agents do for each other beside a `stand_in`. With `of="gap"`, why a bidder earns
+        more than its `rival`. `settings` are those of `gamelens payoff`.
+        """
+        chosen = payoffs.load_settings(config, settings, among, background, stand_in)
+        if rival is not None and (chosen.of != "gap" or agent is None):
+            raise InputError('rival is for of="gap", and needs an agent to set beside it.')
+        with self._code:
+            if chosen.of == "inputs":
+                place = ExplanationSettings.load(run=chosen.run, checkpoint=chosen.checkpoint)
+                subject, origin = self.subject(agent or 0, place), self.origin(agent or 0, place)
+                company = payoffs.chosen_company(subject, among, chosen, self._code)
+                credit: Credited = payoffs.of_inputs(subject, origin, company, background, chosen, progress)
+            else:
+                pair = [k for k in (agent, rival) if k is not None]
+                credit = RunPayoff(self, chosen, pair, self._code, progress).credit(stand_in)
+        return credit.saved_to(out, overwrite)
 
     def subject(self, agent: int, settings: ExplanationSettings) -> Subject:
         parts = [self.names[self._place(agent, settings.run, settings.checkpoint).agent]]

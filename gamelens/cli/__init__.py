@@ -12,6 +12,7 @@ COMMANDS = (
     training.train,
     explaining.surrogate,
     explaining.explain,
+    explaining.payoff,
     comparing.tournament,
     comparing.compare,
     explaining.report,

@@ -128,6 +128,45 @@ def explain(
     show(results)
 
 
+def payoff(
+    context: typer.Context,
+    folder: Run = None,
+    agents: Agents = None,
+    of: Annotated[
+        str | None, option("inputs (the default), agents, or gap: why one bidder earns more than another.")
+    ] = None,
+    among: Annotated[
+        list[str] | None,
+        option("self-play, outsiders, or an entrant; repeat for more entrants. Default: those it trained with."),
+    ] = None,
+    stand_in: Annotated[
+        str | None, option("Who plays for an absent agent: an entrant, or one action. Default: a bid of 0, or random.")
+    ] = None,
+    out: Annotated[Path | None, option("Folder to write. Default: RUN/payoff, or runs/payoff.")] = None,
+    seed: Seed = None,
+    matches: Annotated[int | None, option("Matches under each coalition. Default: until the tolerance.")] = None,
+    tolerance: Annotated[float | None, option("Stop at this relative standard error. Default: 0.02.")] = None,
+    removal: Annotated[str | None, option("interventional (the default), or conditional for discrete inputs.")] = None,
+    per: Annotated[str | None, option("round, or match: the default in a game that can end early.")] = None,
+    background: Background = None,
+    encoding: Encoding = None,
+    run: Replicate = None,
+    checkpoint: Checkpoint = None,
+    model: Model = None,
+    game: Game = None,
+    edited_game: EditedGame = False,
+    config: Config = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Explain what earns the payoff: an agent's inputs, or the agents."""
+    options = given(context)
+    from gamelens.workflows.payoff import payoff
+
+    with progress_display() as progress:
+        results = payoff(_source(options), **options, progress=progress)
+    show(results)
+
+
 def report(
     folder: Annotated[
         Path, typer.Argument(help="An explained run, or an explanation. Default: runs/gdd.", show_default=False)

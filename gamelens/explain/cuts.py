@@ -1,4 +1,4 @@
-"""One coalition of each size with its complement, weighed by Shapley's formula: the least that tells of every player."""
+"""One coalition of each size with its complement: the fewest that tell of every player's Shapley value."""
 
 from functools import lru_cache
 

@@ -102,7 +102,9 @@ class Estimation:
         def sample(row: int) -> bool:
             plan = self.plans[row]
             if row not in samplers:
-                samplers[row] = Sampler(MixedRow(problem, row), plan.method, plan.budget, self.tolerance, self.seed, row)
+                samplers[row] = Sampler(
+                    MixedRow(problem, row), plan.method, plan.budget, self.tolerance, self.seed, row
+                )
             if not samplers[row].run(known, plan.exact_cost):
                 given_up.add(row)
             return row not in given_up

@@ -27,10 +27,9 @@ class Measured(NamedTuple):
 @dataclass(frozen=True)
 class Shares:
     values: Measured  # (players, outputs)
-    ends: Measured  # (2, outputs): the worth of no and of all players
+    ends: Measured  # (3, outputs): the worth of no players, of all, and the difference
     losses: Measured | None  # (players, outputs): the worth of all, less that of all but this one
     draws: int
-    method: str
     is_precise: bool  # it met the tolerance
 
 
@@ -63,10 +62,9 @@ class SampledGame(CoalitionGame):
         values = np.where(estimate.moves[:, None] > 0, estimate.values, 0)
         return Shares(
             Measured(values, np.where(jumps.flat, np.inf, estimate.variance**0.5)),
-            Measured(estimate.ends, self._ends.measured(self.weights, jumps, self.rounding).stderr),
+            Measured(_with_difference(estimate.ends), self._ends.measured(self.weights, jumps, self.rounding).stderr),
             self._losses.measured(self.weights, jumps, self.rounding) if self._losses.draws else None,
             self._ends.draws,
-            method_for(players),
             sampler.is_precise(),
         )
 
@@ -76,7 +74,7 @@ class SampledGame(CoalitionGame):
         is_due = has_all or (LOSS_SHARE * self._losses.draws <= self._ends.draws and masks.shape[1] == players)
         lacking = self._all_but_one if is_due else None
         worth, ends = super().with_ends(masks if lacking is None or has_all else np.vstack([masks, lacking]), draws)
-        self._ends.add(ends, draws.sources)
+        self._ends.add(_with_difference(ends), draws.sources)
         if lacking is not None:
             by_number = np.concatenate([ends[:, :1], worth], axis=1)
             without = by_number[:, lacking @ 2 ** np.arange(players)] if has_all else worth[:, count:]
@@ -93,6 +91,10 @@ def method_for(players: int) -> str:
 def coalitions_for(players: int) -> int:
     """The most that a draw meets, apart from those for the losses."""
     return draw_cost(method_for(players), players, stochastic=True)
+
+
+def _with_difference(ends: Array) -> Array:
+    return np.concatenate([ends, np.diff(ends, axis=-2)], axis=-2)
 
 
 class _Tally:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gamelens.aliases import Array, Arrays
+from gamelens.errors import InputError
 from gamelens.games.agent import Agent, Player
 from gamelens.games.conformance import MATCHES, Dice, require
 from gamelens.games.engine import play
@@ -50,6 +51,16 @@ def check_agent(agent: Player, game: Game, *, seat: int = 0, explainable: bool =
     _check_policy(agent, game, first.rows[:: -(-len(first.rows) // 1000)].astype(float))
     if explainable:
         check_policy_is_played(agent, game, record, seat)
+
+
+def plays_its_policy(agent: Agent, game: Game, seat: int) -> bool:
+    """Whether an explanation of its `policy` would be true of it."""
+    try:
+        if getattr(agent.act, "__func__", None) is not Agent.act:
+            check_agent(agent, game, seat=seat)
+    except InputError:
+        return False
+    return True
 
 
 def check_policy_is_played(agent: Agent, game: Game, record: Record, index: int) -> None:

@@ -15,7 +15,7 @@ from gamelens.runs.files import digest, file_digest, folder_path, to_json
 FORMAT_VERSION = 2
 MANIFEST, SUMMARY, LOCK = "run.json", "summary.json", ".lock"
 KEPT = "kept"  # the subfolder for files that a result replaced, but that were not ours to delete
-DERIVED = ("surrogate", "explain")  # subfolders whose results are about this folder's agents
+DERIVED = ("surrogate", "explain", "payoff")  # subfolders whose results are about this folder's agents
 SEAL = "seal"  # in a manifest: the digest of all its other entries
 FIRST_FORMAT_KEYS = {"format_version", "kind", "settings", "seed", "versions", "finished", "files", "scratch"}
 

@@ -11,6 +11,8 @@ import pandas as pd
 from gamelens.agents import Agent, Blueprint, NeuralPlayer
 from gamelens.agents.at_random import Random
 from gamelens.aliases import Arrays, Progress
+from gamelens.analysis.payoff.company import Company
+from gamelens.analysis.payoff.credit import Credit
 from gamelens.analysis.subject import Subject
 from gamelens.analysis.wording import counted, number_format
 from gamelens.errors import InputError
@@ -18,7 +20,7 @@ from gamelens.games import Game
 from gamelens.report.section import Drawings, Section
 from gamelens.runs.trained import Checkpoint
 from gamelens.settings.base import Config
-from gamelens.settings.commands import EvolveSettings, TournamentSettings
+from gamelens.settings.commands import EvolveSettings, PayoffSettings, TournamentSettings
 
 FINAL_MATCHES = 4096
 
@@ -60,6 +62,7 @@ class Scenario(Generic[G]):
     tournament_matches: ClassVar[int] = 100  # of each line-up
     selection: ClassVar[float | None] = None  # its default strength in tournaments; None follows the payoffs' scale
     advice: ClassVar[Mapping[str, str]] = {}  # for runs that differ in one of `facts`
+    stand_in: ClassVar[str] = "random"  # who plays for an absent agent: an entrant, or a value of the first action
 
     # Settings and rules
 
@@ -176,6 +179,17 @@ class Scenario(Generic[G]):
             "on openings that it never saw."
         )
         return {"learning_curves": partial(curves, metrics, self.step, "agent", self.curves, title, caption)}
+
+    # Why one agent earns more than another
+
+    def by_earnings(self, summary: Summary) -> list[int]:
+        """The agents, the highest earner first, in a game that can split the gap between two."""
+        raise InputError("--of gap splits the gap between two bidders of an auction. For this game use --of agents.")
+
+    def gap(
+        self, table: Company, names: Sequence[str], pair: tuple[int, int], settings: PayoffSettings, progress: Progress
+    ) -> Credit:
+        raise NotImplementedError
 
     # Setting runs side by side
 

@@ -67,6 +67,7 @@ class ExplainSettings(ExplanationSettings):
 
 
 class PayoffSettings(Settings):
+    CHOICES: ClassVar = ("of", "among", "stand_in", "removal", "per")  # those that get a folder of their own
     seed: SeedNumber = 0
     run: int = Field(0, ge=0)
     checkpoint: int | None = Field(None, ge=0)

@@ -38,15 +38,7 @@ class EachAgent:
         self, explain: Callable[[Task], Explained], out: Path | str | None, overwrite: bool, figures: bool
     ) -> list[Result]:
         with UserCode() as code:
-            game = choose_game(self.game, code)
-            is_named = not Path(self.source).exists() and self.source in (
-                game.scenario.entrants(rules_of(game)) if game.scenario else ()
-            )
-            tasks = (
-                [self._own_agent(game, code)]
-                if is_named or is_reference(self.source)
-                else self._trained_agents(game, code)
-            )
+            tasks = self.tasks(code)
             run = tasks[0].run
             usual = (run.path if run and run.path else Path("runs")) / kind_of(self.settings)
             root = Path(out) if out else usual / choices_of(self.settings, self.rows)
@@ -59,6 +51,15 @@ class EachAgent:
                 )
                 for task in tasks
             ]
+
+    def tasks(self, code: UserCode) -> list[Task]:
+        game = choose_game(self.game, code)
+        is_named = not Path(self.source).exists() and self.source in (
+            game.scenario.entrants(rules_of(game)) if game.scenario else ()
+        )
+        return (
+            [self._own_agent(game, code)] if is_named or is_reference(self.source) else self._trained_agents(game, code)
+        )
 
     def _trained_agents(self, game: ChosenGame, code: UserCode) -> list[Task]:
         run = open_run(self.source, game, self.edited_game)

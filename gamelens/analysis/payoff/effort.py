@@ -30,7 +30,9 @@ class Effort:
     bundle: int  # matches in a draw, should they not be independent
 
 
-def plan_effort(game: Game, players: int, outputs: int, rounds: int, slowdown: float, settings: PayoffSettings) -> Effort:
+def plan_effort(
+    game: Game, players: int, outputs: int, rounds: int, slowdown: float, settings: PayoffSettings
+) -> Effort:
     """For matches of this many `rounds`."""
     if players > MAX_PLAYERS:
         raise InputError(f"There are {players:,} to credit, and the limit is {MAX_PLAYERS:,}. Put inputs in `groups`.")

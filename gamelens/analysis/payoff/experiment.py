@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ from gamelens.analysis.payoff.company import Company
 from gamelens.analysis.payoff.effort import Effort, plan_effort
 from gamelens.explain.coalition_game import Draws
 from gamelens.explain.sampled_game import LEAST_DRAWS, Measured, SampledGame, Shares
-from gamelens.games import Played, play
+from gamelens.games import Agent, Played, play
 from gamelens.games.engine import Conduct, usual_turns
 from gamelens.games.game import State
 from gamelens.settings.commands import PayoffSettings
@@ -39,7 +39,7 @@ class Experiment(ABC):
 
     blocks = 1  # independent samples of what `prepare` draws
     measures_losses = False
-    slowdown = 1.0  # of a round, against ordinary play
+    slows_with_background = False  # so `slowdown` is known only after `prepare`
 
     def __init__(self, company: Company, players: int, outputs: int, per: str | None) -> None:
         self.company, self.players, self.outputs, self._per = company, players, outputs, per
@@ -54,6 +54,10 @@ class Experiment(ABC):
     def prepare(self, matches: int, rng: np.random.Generator) -> None:  # noqa: B027
         """Draw anew whatever this many matches have in common."""
 
+    def slowdown(self) -> float:
+        """Of a round, against ordinary play."""
+        return 1.0
+
     @property
     def per(self) -> str:
         return self._per or ("match" if self.can_end else "round")
@@ -62,10 +66,12 @@ class Experiment(ABC):
         lineup, opening = self.company.lineup(len(blocks), rng), self.company.game.start(len(blocks), rng)
         return Batch(int(rng.integers(SEEDS)), lineup, opening, blocks)
 
-    def play(self, batch: Batch, conduct: Conduct, rounds: int | None = None) -> Played:
+    def play(
+        self, batch: Batch, conduct: Conduct, agents: Sequence[Agent] | None = None, rounds: int | None = None
+    ) -> Played:
         company, matches = self.company, len(batch.blocks)
         alike: dict[str, Any] = {"seed": batch.seed, "lineup": batch.lineup, "opened": copy.deepcopy(batch.opening)}
-        played = play(company.game, company.agents, rounds, matches, **alike, conduct=conduct)
+        played = play(company.game, agents or company.agents, rounds, matches, **alike, conduct=conduct)
         self.can_end |= played.cut_off is not None
         self.lengths = played.lengths
         if played.cut_off is not None and rounds is None:
@@ -84,10 +90,9 @@ class Experiment(ABC):
 @dataclass(frozen=True)
 class Outcome:
     values: Measured  # (players, outputs)
-    ends: Measured  # (2, outputs)
+    ends: Measured  # (3, outputs): with none, with all, and the difference
     losses: Measured | None
     matches: int
-    method: str
     per: str
     missed_tolerance: float  # the tolerance, if the matches ran out first; otherwise zero
     cut_off: float
@@ -95,7 +100,7 @@ class Outcome:
 
 
 def run_experiment(experiment: Experiment, settings: PayoffSettings, task: str, progress: Progress) -> Outcome:
-    rng = np.random.default_rng(settings.seed)
+    rng = np.random.default_rng([settings.seed, 1])  # apart from the sampler's streams
     effort = _effort(experiment, settings, rng)
 
     def shares_of(bundle: int) -> Shares:
@@ -115,7 +120,6 @@ def run_experiment(experiment: Experiment, settings: PayoffSettings, task: str, 
         experiment.in_its_unit(shares.ends),
         shares.losses and experiment.in_its_unit(shares.losses),
         shares.draws * bundle,
-        shares.method,
         experiment.per,
         0.0 if shares.is_precise else effort.tolerance,
         experiment.cut_off,
@@ -127,13 +131,15 @@ def _effort(experiment: Experiment, settings: PayoffSettings, rng: np.random.Gen
     """A batch lasts as long as its longest match, which in a game that can end only play can tell."""
 
     def plan(rounds: int) -> Effort:
-        sizes = experiment.players, experiment.outputs, rounds, experiment.slowdown
+        sizes = experiment.players, experiment.outputs, rounds, experiment.slowdown()
         return plan_effort(experiment.company.game, *sizes, settings)
 
     plan(1)
     experiment.play(experiment.batch(np.zeros(2, np.intp), rng), usual_turns, rounds=1)
     if not experiment.can_end:
-        return plan(experiment.company.game.rounds)
+        plan(experiment.company.game.rounds)  # refuses before any long play
+        if not experiment.slows_with_background:
+            return plan(experiment.company.game.rounds)
     experiment.prepare(PILOT_MATCHES, rng)
     pilot = experiment.batch(np.arange(PILOT_MATCHES) % experiment.blocks, rng)
     experiment.payoffs(rng.random((PILOT_MATCHES, experiment.players)) < rng.random((PILOT_MATCHES, 1)), pilot)
@@ -153,7 +159,12 @@ class Matches(SampledGame):
     """
 
     def __init__(
-        self, experiment: Experiment, effort: Effort, bundle: int, rng: np.random.Generator, report: Callable[[float], None]
+        self,
+        experiment: Experiment,
+        effort: Effort,
+        bundle: int,
+        rng: np.random.Generator,
+        report: Callable[[float], None],
     ) -> None:
         super().__init__(experiment.players, experiment.outputs, experiment.blocks, experiment.measures_losses)
         self.experiment, self.effort, self.bundle, self.rng, self.report = experiment, effort, bundle, rng, report

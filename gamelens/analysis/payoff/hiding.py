@@ -32,21 +32,27 @@ class HiddenInputs(Experiment):
         self.owners, self.background, self.conditional = owners, background, conditional
         self.turns = self.unmatched = 0  # of conditional removal
         self._rows_in_a_match = float(company.game.rounds)
-        if isinstance(background, Company):
-            self.blocks = BLOCKS
-        else:
-            self.pool = Pool.of(background, np.zeros(len(background), np.uint8))
+        self.slows_with_background, self.blocks = conditional, BLOCKS if isinstance(background, Company) else 1
+        rows = np.zeros((1, len(owners))) if isinstance(background, Company) else background  # until `prepare`
+        self.pool = Pool.of(rows, np.zeros(len(rows), np.uint8))
 
-    @property
     def slowdown(self) -> float:
-        return 1 + self.pool.most_distinct / SEARCHED_IN_A_ROUND if self.conditional and hasattr(self, "pool") else 1
+        return 1 + self.pool.most_distinct / SEARCHED_IN_A_ROUND if self.conditional else 1
 
     def prepare(self, matches: int, rng: np.random.Generator) -> None:
         if isinstance(self.background, Company):
-            rows = LEAST_ROWS_TO_AGREE if self.conditional else LEAST_ROWS
-            watched = max(matches, LEAST_WATCHED, int(rows / self._rows_in_a_match))
-            self.pool = watch(self.background, watched, BLOCKS, rng)
-            self._rows_in_a_match = max(1, len(self.pool.rows) / watched)
+            self.pool = self._watched(self.background, matches, rng)
+
+    def situations(self, rng: np.random.Generator) -> Array:
+        """Rows that the agent meets in this company, whatever the background."""
+        return (self.pool if self.background is self.company else self._watched(self.company, 0, rng)).rows
+
+    def _watched(self, company: Company, matches: int, rng: np.random.Generator) -> Pool:
+        rows = LEAST_ROWS_TO_AGREE if self.conditional else LEAST_ROWS
+        matches = max(matches, LEAST_WATCHED, int(rows / self._rows_in_a_match))
+        pool = watch(company, matches, BLOCKS, rng)
+        self._rows_in_a_match = max(1, len(pool.rows) / matches)
+        return pool
 
     def payoffs(self, present: Array, batch: Batch) -> Array:
         def conduct(game: Game, post: Post, rng: np.random.Generator) -> Turns:

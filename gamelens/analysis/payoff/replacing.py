@@ -17,13 +17,14 @@ from gamelens.games.turns import Turns
 class ReplacedAgents(Experiment):
     """The outputs are each agent's payoff, which is zero in a match that it sits out, and then their sum."""
 
-    slowdown = 2.0
-
     def __init__(self, company: Company, stand_in: Agent, per: str | None) -> None:
         count = len(company.agents)
         super().__init__(company, count, count + 1, per)
         self.stand_in = stand_in
         self.kept_actions: set[str] = set()  # that the stand-in does not choose
+
+    def slowdown(self) -> float:
+        return 2
 
     def payoffs(self, present: Array, batch: Batch) -> Array:
         def conduct(game: Game, post: Post, rng: np.random.Generator) -> Turns:

@@ -10,6 +10,8 @@ import pandas as pd
 from gamelens.agents import Agent
 from gamelens.agents.bidding import Bidder
 from gamelens.aliases import Arrays, Progress
+from gamelens.analysis.payoff.company import Company
+from gamelens.analysis.payoff.credit import Credit
 from gamelens.errors import InputError
 from gamelens.games import AdAuction
 from gamelens.report.section import Drawings
@@ -17,11 +19,13 @@ from gamelens.runs.files import digest
 from gamelens.runs.trained import Checkpoint
 from gamelens.scenarios.auction import training
 from gamelens.scenarios.auction.auctiongym_tables import auctiongym_tables
+from gamelens.scenarios.auction.gap import credit_gap
 from gamelens.scenarios.auction.settings import TrainSettings, train_settings
 from gamelens.scenarios.auction.subject import BidderSubject
 from gamelens.scenarios.auction.world import auction_game
 from gamelens.scenarios.scenario import Field, Scenario, Summary
 from gamelens.settings.base import Config
+from gamelens.settings.commands import PayoffSettings
 
 
 class AuctionScenario(Scenario[AdAuction]):
@@ -34,6 +38,7 @@ class AuctionScenario(Scenario[AdAuction]):
     subject = BidderSubject
     tournament_matches = 5000
     selection = 10.0
+    stand_in = "0"
     headline_labels = MappingProxyType(
         {"social_welfare": "Social welfare", "revenue": "Revenue", "net_utility": "Net utility of a bidder"}
     )
@@ -101,6 +106,15 @@ class AuctionScenario(Scenario[AdAuction]):
         from gamelens.scenarios.auction.figures import training_drawings
 
         return training_drawings(metrics, settings)
+
+    def by_earnings(self, summary: Summary) -> list[int]:
+        earnings = [summary["bidders"][name]["net_utility"] for name in summary["agents"]]
+        return np.argsort(np.negative(earnings), kind="stable").tolist()
+
+    def gap(
+        self, table: Company, names: Sequence[str], pair: tuple[int, int], settings: PayoffSettings, progress: Progress
+    ) -> Credit:
+        return credit_gap(table, names, pair, settings, progress)
 
     def situation(self, game: AdAuction, seat: int) -> Hashable:
         return game.context

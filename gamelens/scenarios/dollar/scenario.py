@@ -31,6 +31,7 @@ class DollarScenario(Scenario[DivideTheDollar]):
     name = "dollar"
     subject = PlayerSubject
     selection = 10.0
+    stand_in = "0"
     curves = (*Scenario.curves, "subsidised_rate", "outsider_score")
     headline_labels = MappingProxyType(
         {**Scenario.headline_labels, "subsidy_taken": "Share of the subsidy taken", "outsider_score": "Outsider score"}

@@ -1,0 +1,102 @@
+"""Which of an agent's inputs earn its payoff."""
+
+import numpy as np
+import pandas as pd
+
+from gamelens.aliases import Array, Progress
+from gamelens.analysis.payoff.action_shares import ActionShares, action_shares
+from gamelens.analysis.payoff.company import Company
+from gamelens.analysis.payoff.credit import Credit, about_the_play, is_clear, part
+from gamelens.analysis.payoff.experiment import run_experiment
+from gamelens.analysis.payoff.hiding import HiddenInputs
+from gamelens.analysis.payoff.input_findings import input_findings
+from gamelens.analysis.subject import Subject
+from gamelens.analysis.wording import listing
+from gamelens.errors import InputError
+from gamelens.explain.inputs import read_groups
+from gamelens.explain.sampled_game import Measured
+from gamelens.settings.commands import PayoffSettings
+
+SELDOM_UNMATCHED = 0.001  # of the turns
+UNNAMED_MEMORY = (
+    "Its `policy` is not what it does, so its actions are not explained. Whatever it remembers without a name, it "
+    "remembers of the mixed rows."
+)
+
+
+def credit_inputs(
+    subject: Subject,
+    company: Company,
+    background: Array | Company,
+    plays_its_policy: bool,
+    settings: PayoffSettings,
+    progress: Progress,
+) -> Credit:
+    names, owners = read_groups(settings.groups, list(subject.agent.policy_columns))
+    conditional = settings.removal == "conditional"
+    if conditional and (others := [feature.name for feature in subject.features if not feature.discrete]):
+        raise InputError(
+            f"Conditional removal is for discrete features, and the game does not declare {listing(others)} so. "
+            "Use interventional removal, or give such a `Feature` discrete=True."
+        )
+    hiding = HiddenInputs(company, owners, background, conditional, settings.per)
+    outcome = run_experiment(hiding, settings, f"Playing {subject.name} with inputs hidden", progress)
+    assert outcome.losses
+    values, losses = (part(own, np.s_[:, 0]) for own in (outcome.values, outcome.losses))
+    base, full, gain = (part(outcome.ends, (k, 0)) for k in range(3))
+
+    notes, shares = [*about_the_play(outcome, subject.game.rounds), *_about_hiding(subject, hiding)], None
+    if plays_its_policy:
+        met = hiding.situations(np.random.default_rng(settings.seed))
+        try:
+            shares = action_shares(subject, met, hiding.pool.rows, names, owners, settings.seed)
+        except InputError as error:
+            notes.append(f"Its actions could not be explained. {error}")
+    else:
+        notes.append(UNNAMED_MEMORY)
+
+    source = "that were given"
+    if isinstance(background, Company):
+        source = f"that it meets {'there' if background is company else background.words}"
+    caption = (
+        f"{subject.name} {company.words}, {outcome.matches:,} matches under each coalition. A hidden input is drawn "
+        f"in each round from the rows {source}{', among those that agree with what it sees' if conditional else ''}."
+    )
+    table = _table(names, values, losses, shares)
+    findings = input_findings(f"{subject.name} {company.words}", table, (base, full, gain), outcome.per, shares)
+    facts: dict[str, object] = {"removal": settings.removal, "action": shares and shares.action}
+    about = outcome.per, outcome.matches, table, caption, findings, [*notes, *subject.notes]
+    return Credit(subject.name, company.words, names, values, base, full, gain, *about, facts=facts)
+
+
+def _table(names: tuple[str, ...], values: Measured, losses: Measured, shares: ActionShares | None) -> pd.DataFrame:
+    clear, unknown = is_clear(values), np.full(len(names), np.nan)
+    columns = {
+        "value": values.mean,
+        "stderr": values.stderr,
+        "told_from_zero": clear,
+        "loss_alone": losses.mean,
+        "loss_alone_stderr": losses.stderr,
+        "payoff_share": values.mean / np.abs(values.mean).sum() if clear.any() else unknown,
+        "action_share": shares.mean if shares else unknown,
+        "action_share_low": shares.low if shares else unknown,
+        "action_share_high": shares.high if shares else unknown,
+    }
+    return pd.DataFrame(columns, pd.Index(names, name="input"))
+
+
+def _about_hiding(subject: Subject, hiding: HiddenInputs) -> list[str]:
+    notes = []
+    if subject.agent.memory_names:
+        notes.append(
+            f"Its memory ({listing(subject.agent.memory_names)}) follows the true features, and is an input of its "
+            "own. A feature that reaches the action only through it earns nothing, but cannot be dropped."
+        )
+    if hiding.conditional:
+        notes.append("Under conditional removal an input also earns by what it tells of the hidden ones.")
+    if hiding.unmatched > SELDOM_UNMATCHED * hiding.turns:
+        notes.append(
+            f"In {hiding.unmatched / hiding.turns:.1%} of the turns no background row agreed with what it saw, "
+            "so nothing was hidden."
+        )
+    return notes
