@@ -18,6 +18,9 @@ demo: install
 	$(BIN)/gamelens evolve
 	$(BIN)/gamelens surrogate
 	$(BIN)/gamelens explain
+	$(BIN)/gamelens payoff
+	$(BIN)/gamelens payoff --among outsiders
+	$(BIN)/gamelens payoff --of agents
 	$(BIN)/gamelens report
 
 # The report's tests drive a real browser.
@@ -50,5 +53,9 @@ bench: install chromium .venv-peers/installed
 	$(BIN)/python benchmarks/auction.py explaining
 	for run in "dr 300" "dm 400" "ips 300"; do $(BIN)/python benchmarks/auction.py quality $$run; done
 	$(BIN)/python benchmarks/auction.py files $(AUCTIONGYM_CONFIGS)
+	$(BIN)/python benchmarks/payoff.py train runs/bench
+	for part in speed memory; do $(BIN)/python benchmarks/payoff.py $$part runs/bench; done
+	$(BIN)/python benchmarks/payoff.py coverage
+	.venv-peers/bin/python benchmarks/payoff.py peers runs/bench
 	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/scaling.py

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-KIND, VALUES = "payoff", "values.csv"
+KIND, VALUES, WELFARE = "payoff", "values.csv", "welfare.csv"
 
 
 def request_for(origin: Origin, settings: PayoffSettings, earlier: Earlier, overwrite: bool) -> Request:
@@ -122,7 +122,7 @@ class AgentValues(Credited):
             self.summary[name] = self.summary[name][:-1]
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        return super()._tables() | {"welfare.csv": self._overview().reset_index()}
+        return super()._tables() | {WELFARE: self._overview().reset_index()}
 
     def _overview(self) -> pd.DataFrame:
         welfare = part(self.credit.values, (slice(None), -1))

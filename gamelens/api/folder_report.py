@@ -4,26 +4,29 @@ import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from gamelens.api import credited
 from gamelens.api.reporting import VARIANTS, views_of, write_report
 from gamelens.api.run import Run
 from gamelens.api.versions import Saved, reasons_to_leave_out
 from gamelens.errors import InputError
-from gamelens.report.html import Training
+from gamelens.report.html import PayoffView, Training
 from gamelens.runs import first_format
 from gamelens.runs.folder import MANIFEST, RunFolder
 from gamelens.runs.tables import from_csv
 from gamelens.runs.trained import read_trained
 
 COMMANDS = {"evolve": "gamelens evolve --config settings.json", "train": "gamelens train settings.json"}
+REPORTED = (*VARIANTS, credited.KIND)
 
 
 def report_folder(root: Path, file: Path, overwrite: bool) -> tuple[Path, tuple[str, ...]]:
     """Also says what was left out or kept."""
     top = RunFolder(root) if (root / MANIFEST).exists() else None
-    if top and top.kind not in (*COMMANDS, *VARIANTS):
+    if top and top.kind not in (*COMMANDS, *REPORTED):
         raise InputError(
             f"Results of `gamelens {top.kind}` have no report, only the figures in {root}. "
             "Run `gamelens explain` on a run, and report that."
@@ -48,14 +51,15 @@ def report_folder(root: Path, file: Path, overwrite: bool) -> tuple[Path, tuple[
         for own in current
         for view in own.views
     ]
-    file, remarks = write_report(file, root.resolve().name, views, training, overwrite)
+    payoffs = _payoffs([own.folder for own in current if own.folder.kind == credited.KIND], root, left_out)
+    file, remarks = write_report(file, root.resolve().name, views, training, overwrite, payoffs)
     return file, (*left_out, *remarks)
 
 
 def _explanations(root: Path, run: RunFolder | None) -> list[RunFolder]:
-    patterns = ("", "*/", "*/agent_*/")
+    patterns = ("", "*/", "*/agent_*/", "*/of-*/")
     paths = run.derived() if run else [found.parent for own in patterns for found in root.glob(own + MANIFEST)]
-    found = [own for own in map(RunFolder, paths) if own.kind in VARIANTS and own.finished]
+    found = [own for own in map(RunFolder, paths) if own.kind in REPORTED and own.finished]
     if not found:
         first = (
             f"gamelens surrogate {root}` or `gamelens explain {root}"
@@ -72,6 +76,8 @@ def _natural(text: str) -> list[int | str]:
 
 
 def _read(folder: RunFolder, root: Path) -> Saved:
+    if folder.kind == credited.KIND:
+        return Saved(folder, folder.manifest["subject"], [])
     if folder.is_first_format:
         subject, summary = first_format.subject_of(folder, root), first_format.summary_of(folder)
     else:
@@ -81,6 +87,26 @@ def _read(folder: RunFolder, root: Path) -> Saved:
         return from_csv(folder.read(name)) if folder.has(name) else None
 
     return Saved(folder, subject, views_of(folder.kind, subject, folder.settings, summary, table))
+
+
+def _payoffs(folders: list[RunFolder], root: Path, left_out: list[str]) -> list[PayoffView]:
+    """Those of inputs first. Where two have one title, their folders tell them apart."""
+
+    def records(folder: RunFolder, name: str) -> list[dict[str, Any]]:
+        return from_csv(folder.read(name)).to_dict("records")
+
+    summaries = [folder.summary for folder in folders]
+    titles = [f"{own['subject']} {own['among']}" for own in summaries]
+    views = [
+        PayoffView(
+            title if titles.count(title) == 1 else f"{title} [{folder.path.relative_to(root)}]",
+            summary | {"notes": [*summary["notes"], *left_out]},
+            records(folder, credited.VALUES),
+            records(folder, credited.WELFARE) if folder.has(credited.WELFARE) else None,
+        )
+        for folder, summary, title in zip(folders, summaries, titles, strict=True)
+    ]
+    return sorted(views, key=lambda view: view.summary["of"] != "inputs")
 
 
 def _training(run: Run) -> Training:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gamelens.errors import InputError
-from gamelens.report.html import Training, View, report_page
+from gamelens.report.html import PayoffView, Training, View, report_page
 from gamelens.runs import keeping
 from gamelens.runs.files import write_whole
 
@@ -38,13 +38,18 @@ def views_of(
 
 
 def write_report(
-    file: Path, title: str, views: Sequence[View], training: Training | None, overwrite: bool
+    file: Path,
+    title: str,
+    views: Sequence[View],
+    training: Training | None,
+    overwrite: bool,
+    payoffs: Sequence[PayoffView] = (),
 ) -> tuple[Path, tuple[str, ...]]:
     """An earlier report is replaced, and another file only with `overwrite`. Also says where any edited one is kept."""
     file = file / keeping.REPORT if file.is_dir() or not file.suffix else file
     if file.exists() and not overwrite and not keeping.is_report(file):
         raise InputError(f"{file} exists and is no gamelens report. Choose another --out, or pass --overwrite.")
-    page = keeping.sealed(report_page(title, views, training).encode())
+    page = keeping.sealed(report_page(title, views, training, payoffs).encode())
     kept = keeping.clear_report(file) if file.exists() else []
     write_whole(file, page)
     return file, tuple(f"Kept the earlier {file.name} as {path}." for path in kept)

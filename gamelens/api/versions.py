@@ -66,6 +66,8 @@ def _are_two_versions(own: Saved, other: Saved) -> bool:
 
 def _disagree(first: Saved, second: Saved) -> bool:
     """Whether the agent gave other outputs for the same rows, as when its weights came from beyond our sight."""
+    if not (first.views and second.views):  # one explains a payoff
+        return False
     views = first.views[0], second.views[0]
     if len({(view.summary["subject"], view.summary["output"], tuple(view.rows)) for view in views}) > 1:
         return False

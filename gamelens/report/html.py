@@ -1,6 +1,7 @@
 """The interactive report: explanations packed into one page that opens from disk."""
 
 import base64
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from gamelens.aliases import Array
+from gamelens.runs.files import to_json
 
 MOST_CELLS_EACH, MOST_CELLS = 400_000, 1_200_000  # rows x features, for one explanation and for the page
 MOST_STEPS, MOST_SERIES = 500, 16
 LARGEST_SINGLE, MOST_SIZE_PER_RANGE = 1e6, 1000  # beyond either, single precision blurs numbers
-SCRIPTS = ("data.js", "charts.js", "panels.js", "table.js", "page.js")
+SCRIPTS = ("data.js", "charts.js", "panels.js", "table.js", "payoff.js", "page.js")
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,22 @@ class Training:
     scales: Mapping[str, dict[str, object]]  # for some measures, the settings of their axis in Plotly
 
 
-def report_page(title: str, views: Sequence[View], training: Training | None) -> str:
+@dataclass(frozen=True)
+class PayoffView:
+    """One result of `gamelens payoff`, with its tables as records."""
+
+    title: str
+    summary: dict[str, Any]
+    rows: list[dict[str, Any]]
+    welfare: list[dict[str, Any]] | None
+
+
+def report_page(
+    title: str, views: Sequence[View], training: Training | None, payoffs: Sequence[PayoffView] = ()
+) -> str:
     most = min(MOST_CELLS_EACH, _largest_share([view.stderr.size for view in views], MOST_CELLS))
     data = {"views": [_pack(view, most) for view in views], "training": training and _curves(training)}
+    data["payoffs"] = json.loads(to_json([vars(own) for own in payoffs]))  # with null for what is not finite
     page = resources.files(__package__) / "page"
     return (
         jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
@@ -74,7 +89,7 @@ def _largest_share(sizes: list[int], total: int) -> int:
         if size * (len(sizes) - place) > total:
             return total // (len(sizes) - place)
         total -= size
-    return max(sizes)
+    return max(sizes, default=0)
 
 
 def _pack(view: View, most_cells: int) -> dict[str, object]:

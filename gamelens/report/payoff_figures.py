@@ -15,6 +15,7 @@ from gamelens.analysis.wording import number_format
 from gamelens.report.style import BLUE, GREY, RED, YELLOW, axes_for, short, styled
 
 MOST_BARS, MOST_LABELLED = 14, 10
+COLUMN_WIDTH = 56  # points
 UNCLEAR = "#BBBBBB"
 LOSS_TO_GAIN = LinearSegmentedColormap.from_list("loss to gain", [BLUE, "white", RED])
 
@@ -30,7 +31,7 @@ def waterfall(credit: Credit, ax: Axes | None = None) -> Figure:
     title = f"What earns the payoff of {credit.subject}" if has_losses else f"The lead of {credit.subject}"
     caption = f"{credit.caption} Whiskers are 95% intervals of each step. Grey steps cannot be told from zero"
     caption += ", or are sums." if hidden else "."
-    figure, axes = axes_for(1.6 + 0.3 * len(table), f"{title} {credit.among}", caption, ax)
+    figure, axes = axes_for(1.9 + 0.3 * len(table), f"{title} {credit.among}", caption, ax)
 
     base, full, shown = (
         float(credit.base.mean),
@@ -49,10 +50,10 @@ def waterfall(credit: Credit, ax: Axes | None = None) -> Figure:
     axes.set(xlabel=f"Payoff per {credit.per}", ylim=(len(table) + 1.6, -0.6))
     axes.use_sticky_edges = False
     axes.locator_params(axis="x", nbins=5)
-    _column(axes, 1.2, "Value", [shown.level(base), *(_signed(shown, value) for value in values), shown.level(full)])
+    _column(axes, 1, "Value", [shown.level(base), *(_signed(shown, value) for value in values), shown.level(full)])
     if has_losses:
         losses = ["" if np.isnan(loss) else shown.plain(loss) for loss in table["loss_alone"]]
-        _column(axes, 1.44, "Loss if hidden\nalone", ["", *losses, ""])
+        _column(axes, 2, "Loss if it\nalone is\nhidden", ["", *losses, ""])
     return figure
 
 
@@ -128,9 +129,10 @@ def _signed(shown: Amounts, value: float) -> str:
     return f"+{shown.plain(value)}" if float(shown.plain(value)) > 0 else shown.plain(value)
 
 
-def _column(axes: Axes, right: float, heading: str, cells: list[str]) -> None:
-    """Numbers beside the axes, which end at `right` of their width."""
-    style: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "right", "fontsize": 8}
-    axes.text(right, -0.6, heading, va="bottom", color=GREY, **style)
+def _column(axes: Axes, number: int, heading: str, cells: list[str]) -> None:
+    """Numbers to the right of the axes."""
+    style: dict[str, Any] = {"xycoords": axes.get_yaxis_transform(), "ha": "right", "fontsize": 8}
+    style |= {"xytext": (number * COLUMN_WIDTH, 0), "textcoords": "offset points", "annotation_clip": False}
+    axes.annotate(heading, (1, -0.5), va="bottom", color=GREY, **style)
     for place, cell in enumerate(cells):
-        axes.text(right, place, cell, va="center", **style)
+        axes.annotate(cell, (1, place), va="center", **style)

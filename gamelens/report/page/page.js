@@ -143,7 +143,13 @@ on(["cells"], "change", () => showPage(state.page, true));
 on(["previous"], "click", () => showPage(state.page - 1));
 on(["next"], "click", () => showPage(state.page + 1));
 
-showView();
+if (REPORT.views.length) showView();
+else for (const part of document.querySelectorAll(".of-actions")) part.hidden = true;
+if (REPORT.payoffs.length) {
+  offer("payoff", REPORT.payoffs.map(({ title }, k) => [title, k]));
+  on(["payoff"], "change", showPayoff);
+  showPayoff();
+}
 if (REPORT.training) {
   offer("measure", REPORT.training.measures.map(([name], k) => [name.replaceAll("_", " "), k]));
   on(["measure"], "change", showCurves);
