@@ -46,16 +46,16 @@ class CaseSampler(Sampler):
         return self.refined_on
 
     def _refine(self, wanted: int) -> bool:
+        estimate, unseen = self._merged()
+        if unseen.sum() > MOST_DOUBT * estimate.variance.sum():
+            return False
         if self.refined is None:
             self.refined_on = self.main.moves > 0
             if not self._can_refine(int(self.refined_on.sum())):
                 return False
             wanted = self._with_remainder(min(wanted, self.main.draws))
-        else:
-            estimate, unseen = self._merged()
-            by_cuts, by_walks = (own.variance.sum() * own.cost for own in (self.refined, self.main))
-            if by_cuts > by_walks or unseen.sum() > MOST_DOUBT * estimate.variance.sum():
-                return False
+        elif self.refined.variance.sum() * self.refined.cost > self.main.variance.sum() * self.main.cost:
+            return False
         self.refined = self._stage("cuts", wanted, self.refined_on, self.refined)
         return True
 

@@ -11,6 +11,7 @@ from gamelens.explain import importance
 from gamelens.report import html
 from gamelens.runs.tables import from_csv, to_csv
 from gamelens.workflows.explain import explain, explain_model
+from gamelens.workflows.payoff import payoff
 from gamelens.workflows.report import report
 from gamelens.workflows.surrogate import surrogate
 
@@ -201,3 +202,18 @@ def test_nothing_to_report_names_the_command_and_other_files_are_kept(gamelens, 
     (tmp_path / "mine.html").write_text("mine")
     assert "--overwrite" in gamelens("report", run, "--out", "mine.html", fails=True)
     assert (tmp_path / "mine.html").read_text() == "mine"
+
+
+def test_payoffs_have_a_section_even_without_other_explanations(open_report, gdd):
+    groups = {NAMES[0]: [0, 2], NAMES[1]: [1, 3]}
+    (inputs,) = payoff(gdd, agents=[1], among=["outsiders"], config={"groups": groups}, matches=500, figures=False)
+    (agents,) = payoff(gdd, of="agents", matches=64, figures=False)
+    page = open_report(report(gdd))
+    assert page.inner_text("#payoff-headline") == inputs.summary["findings"][0]
+    assert set(NAMES[:2]) < set(page.locator("#payoff-main .ytick").all_text_contents())
+    assert page.locator("#payoff-shares .point").count() == 4
+    assert not page.is_visible("#overview")
+    page.select_option("#payoff", label="The agents at their own table")
+    assert page.inner_text("#payoff-headline") == agents.summary["findings"][0]
+    assert page.locator("#payoff-main .heatmap-label").count() == 12
+    assert not page.is_visible("#payoff-shares")

@@ -19,7 +19,7 @@ MAX_PLAYERS = 1000
 SMALL_BATCH = 512  # matches: a round of fewer takes about as long
 BATCH_CELLS, MOST_IN_A_BATCH = 2**18, 16_384  # features x matches, and matches, that stay in cache
 KEPT_CELLS = 2**22  # matches x coalitions x outputs in one batch
-BUNDLED_ROUNDS, MOST_BUNDLES = 50_000, 1024  # calls of the game in all bundles; each costs as much as a small batch
+BUNDLED_ROUNDS, MOST_BUNDLES = 20_000, 128  # calls of the game in all bundles; each costs as much as a small batch
 
 
 @dataclass(frozen=True)

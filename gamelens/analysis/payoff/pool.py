@@ -41,15 +41,10 @@ class Pool:
 
     def _buffers(self, rows: Array) -> tuple[Array, Array]:
         """The agent keeps its type of number, unless that cannot hold the pool's."""
-        kind = rows.dtype if rows.dtype.kind == "f" else np.result_type(rows, self._least_type)
+        kind = rows.dtype if rows.dtype.kind == "f" else np.result_type(rows, self.rows)
         columns = np.ascontiguousarray(rows.T, kind)
         columns.setflags(write=False)  # numba would compile again for a writable array
         return columns, np.empty(columns.shape, kind)
-
-    @cached_property
-    def _least_type(self) -> np.dtype:
-        is_whole = self.rows.dtype.kind == "f" and not (self.rows % 1).any()
-        return np.dtype(np.int64) if is_whole else self.rows.dtype
 
     @cached_property
     def _distinct(self) -> tuple[Array, Array, Array, Array]:

@@ -109,7 +109,7 @@ class DollarScenario(Scenario[DivideTheDollar]):
         kind, _, bid = name.partition(":")
         if kind == "constant" and bid.replace(".", "", 1).isdecimal() and float(bid) <= 1:
             return Constant(float(bid))
-        return super().entrant(name, game, ["constant:BID (from 0 to 1)"])
+        return super().entrant(name, game, ["constant:BID (from 0 to 1)", *others])
 
     def tournament_section(self, game: DivideTheDollar, entrants: Mapping[str, Entrant], seed: int) -> Section:
         from gamelens.scenarios.dollar.behaviour import behaviour
