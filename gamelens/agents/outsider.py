@@ -13,21 +13,17 @@ JUMP_CHANCE, CHOICE_JUMP_CHANCE = 0.05, 0.5
 
 @dataclass
 class _Position:
-    places: Array  # (actions, distinct matches), each in [0, 1] along the action's usual range
-    restless: Array  # (distinct matches,)
-    copies: int
+    places: Array  # (actions, matches), each in [0, 1] along the action's usual range
+    restless: Array  # (matches,)
 
 
 class Outsider(Agent):
-    """Holds an action drawn uniformly from the usual range. In a `restless` share of matches it drifts and jumps.
-
-    With `distinct`, match m repeats match `m % distinct`, so that all candidates of a generation meet the same.
-    """
+    """Holds an action drawn uniformly from the usual range. In a `restless` share of matches it drifts and jumps."""
 
     feature_names = ()
 
-    def __init__(self, game: Game, restless: float = 0.0, distinct: int | None = None) -> None:
-        self.actions, self.restless, self.distinct = game.actions, restless, distinct
+    def __init__(self, game: Game, restless: float = 0.0) -> None:
+        self.actions, self.restless = game.actions, restless
         self.action = game.actions[0].name
         # No choice lies nearer to another, so choices only jump.
         self._has_order = np.array([[not action.choices] for action in game.actions])
@@ -37,9 +33,8 @@ class Outsider(Agent):
         return {action.name: action.along(np.full(len(rows), 0.5)) for action in self.actions}
 
     def start(self, matches: int, rng: np.random.Generator) -> _Position:
-        distinct = self.distinct or matches
-        restless = np.arange(distinct) < self.restless * distinct
-        return _Position(rng.random((len(self.actions), distinct)), restless, matches // distinct)
+        restless = np.arange(matches) < self.restless * matches
+        return _Position(rng.random((len(self.actions), matches)), restless)
 
     def act(self, rows: Array, memory: _Position, rng: np.random.Generator) -> Arrays:
         if self.restless:
@@ -48,15 +43,10 @@ class Outsider(Agent):
             drifted = np.where(self._has_order, np.minimum(drifted, 2 - drifted), memory.places)
             moved = np.where(chance < self._jump_chances, landing, drifted)
             memory.places = np.where(memory.restless, moved, memory.places)
-        return {
-            action.name: action.along(places)[None].repeat(memory.copies, axis=0).ravel()
-            for action, places in zip(self.actions, memory.places, strict=True)
-        }
+        return {action.name: action.along(places) for action, places in zip(self.actions, memory.places, strict=True)}
 
 
-def among_outsiders(
-    game: Game, agent: Agent, seat: int, restless: float = 0.0, distinct: int | None = None
-) -> list[Agent]:
+def among_outsiders(game: Game, agent: Agent, seat: int, restless: float = 0.0) -> list[Agent]:
     """A table with `agent` in `seat` and outsiders in all the others."""
-    outsider = Outsider(game, restless, distinct)
+    outsider = Outsider(game, restless)
     return [agent if other == seat else outsider for other in range(game.players)]

@@ -40,6 +40,7 @@ class Subject:
     index: int
     notes: Sequence[str] = ()
     entrants: Mapping[str, Agent] = field(default_factory=dict)  # a field that it meets in place of the usual company
+    alarms: Sequence[str] = ()  # about its training
     stays_at_table: bool = False  # it meets no outsiders
     is_users: bool = False  # so nothing vouches for its policy
     _cut_off: dict[str, float] = field(default_factory=dict)  # the share of its matches, in each company
@@ -139,10 +140,11 @@ class Subject:
         return HARDLY_VARIES * float(widths[0]) if widths else 0.0
 
     def cautions(self, rows: pd.DataFrame, outputs: Iterable[str]) -> list[str]:
-        """If the rows hold what the game can never show, or an explained action's numbers may only be names."""
+        """If training failed, the rows hold what the game can never show, or an action's numbers may only be names."""
         beyond = [own for own in self.features if not rows[own.name].between(own.low, own.high).all()]
         numbers = [a.name for a in self.game.actions if a.integer and a.high - a.low > 1 and a.name in outputs]
         return [
+            *self.alarms,
             *(f"These rows never occur: {own.name} lies in [{own.low:g}, {own.high:g}]." for own in beyond[:1]),
             *(
                 f"The game makes the {name} an amount. If it names choices, give the action `choices`."

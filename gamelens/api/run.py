@@ -52,6 +52,7 @@ class Run(Shown):
         self.has_own_game = self.settings.get("game") is not None
         self.scenario = scenario_of(trained, own_game)
         self.notes = self.scenario.notes(self.summary)
+        self.alarms = self.scenario.alarms(self.summary, self.settings)
 
     def __repr__(self) -> str:
         return f"Run({len(self.names)} agents of {self.summary['game']}, seed {self.seed})"
@@ -145,7 +146,7 @@ class Run(Shown):
         parts += [] if settings.checkpoint is None else [f"checkpoint {settings.checkpoint}"]
         table = self.table(settings.run, settings.checkpoint)
         notes = [*self.notes, *([FIELD_UNKNOWN] if self.summary.get("met_own_agents") and not self._own_field else [])]
-        return self.scenario.subject(", ".join(parts), self.game, table, agent, notes, self._field)
+        return self.scenario.subject(", ".join(parts), self.game, table, agent, notes, self._field, self.alarms)
 
     @cached_property
     def _field(self) -> Mapping[str, Agent]:

@@ -139,6 +139,7 @@ class Training:
         if self.met_own_agents:
             about["met_own_agents"] = True
         summary = json.loads(to_json(about | scenario.judge(game, settings, self.field, agents, metrics)))
+        summary["findings"][:0] = scenario.alarms(summary, self.identity)
         source = self.code.listed() or None if self.code else None
         trained = Trained(scenario.command, scenario.name, self.identity, summary, weights, metrics, source)
         return Run(trained, self.chosen.own, self.code if source else None, self.field)

@@ -26,7 +26,9 @@ def evolve(
             metavar="ENTRANT",
         ),
     ] = None,
-    generations: Annotated[int | None, option("Default: 500, or 60 in the dilemma.")] = None,
+    generations: Annotated[
+        int | None, option("Default: 1500 under the field objective, 60 in the dilemma, or else 500.")
+    ] = None,
     game: Game = None,
     config: Config = None,
     overwrite: Overwrite = False,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,6 +14,8 @@ from gamelens.evolution.search import EXTRA_NETWORKS, SeatSearch, fitness_of
 from gamelens.games import Game
 from gamelens.games.agent import Player
 from gamelens.games.lineup import as_agent
+
+USUAL_SEARCH: dict[str, Any] = {"hidden": (8,), "generations": 500, "population": 96, "step_size": 0.2}
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,11 @@ def evolve(
     game: Game,
     objective: str | None = None,
     *,
-    generations: int = 500,
-    population: int = 96,
+    generations: int | None = None,
+    population: int | None = None,
     matches: int = 8,
-    hidden: tuple[int, ...] = (8,),
-    step_size: float = 0.2,
+    hidden: tuple[int, ...] | None = None,
+    step_size: float | None = None,
     seed: int = 0,
     known_fitness: Array | None = None,
     against: Sequence[Player] = (),
@@ -43,12 +46,17 @@ def evolve(
     """Yield each generation in turn.
 
     `against` is a fixed field for the other seats. If all seats are alike, one `shared` search serves for all.
+    An objective that plays copies of a candidate is always shared. What is left at None is as suits the objective.
 
     To resume, pass the (generations done, seats, networks) fitness of an earlier run with the same arguments.
     Those generations are replayed without play, which restores the whole state of CMA-ES from plain numbers.
     """
-    _, terms = choose_objective(game, objective)
-    blueprint = Blueprint(game, hidden)
+    _, goal = choose_objective(game, objective, bool(against))
+    usual, shared = USUAL_SEARCH | dict(goal.search), shared or goal.shares_a_network
+    generations = usual["generations"] if generations is None else generations
+    population = usual["population"] if population is None else population
+    step_size = usual["step_size"] if step_size is None else step_size
+    blueprint = Blueprint(game, usual["hidden"] if hidden is None else hidden)
     field, seats = [as_agent(game, agent) for agent in against], range(1 if shared else game.players)
     searches = [SeatSearch(blueprint, population, step_size, _stream(seed, 0, seat)) for seat in seats]
     players = [searches[seat % len(searches)].player for seat in range(game.players)]
@@ -63,8 +71,9 @@ def evolve(
                 else:
                     rng = _stream(seed, 1 + done, seat)
                     fitness[seat] = fitness_of(
-                        candidates, game, players, seat, terms, matches, done / generations, rng, field
+                        candidates, game, players, seat, goal, matches, done / generations, rng, field
                     )
+                    fitness[seat] -= goal.weight_decay(game) * (search.genomes**2).sum(axis=1)
                 search.tell(fitness[seat])
                 players[seat] = search.player
             if shared:

@@ -1,17 +1,16 @@
 """CMA-ES (Hansen, 2016) for one seat, and the scoring of its candidates in one batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cma
 import numpy as np
 
-from gamelens.agents import Agent, Blueprint, NeuralPlayer, against_field, among_outsiders
-from gamelens.aliases import Array
+from gamelens.agents import Agent, Blueprint, NeuralPlayer, against_field
+from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError
 from gamelens.games import Game, play
 from gamelens.games.objective import Objective
 
-RESTLESS_SHARE = 0.2  # of training outsiders; steady ones alone cannot tell round t-1 from t-2
 EXTRA_NETWORKS = 2  # scored beside the candidates
 CLIFF = 0.05  # a loss of fitness, as a share of the spread among candidates
 LEAST_STEP = 1e-3  # keeps players further from a payoff cliff than rounding can move them
@@ -37,7 +36,12 @@ class SeatSearch:
     def ask(self) -> NeuralPlayer:
         """One population: the next generation's candidates, then the search's mean, then the current player."""
         self._asked = self._strategy.ask()
-        return self.blueprint.build(np.array([*self._asked, self._strategy.mean, self._genome]))
+        return self.blueprint.build(self.genomes)
+
+    @property
+    def genomes(self) -> Array:
+        """Of the population last asked for."""
+        return np.array([*self._asked, self._strategy.mean, self._genome])
 
     def tell(self, fitness: Array) -> None:
         """The mean becomes the player, as it owes nothing to lucky openings, unless it has gone over a cliff."""
@@ -62,19 +66,43 @@ def fitness_of(
     """Each candidate's score in `seat` of `table`, or against a `field`. All of them meet the same openings."""
     population = len(candidates.parameters)
     fitness = np.zeros(population)
-    for term in objective:
+    for term in objective.terms:
         each, lineup = matches * term.matches, None
-        if term.among_outsiders:
-            agents = among_outsiders(game, candidates, seat, RESTLESS_SHARE, distinct=each)
+        agents: list[Agent]
+        if term.script:
+            script = term.script(game, each, rng)
+            agents = [_Scripted(game, own) for own in script.transpose(1, 0, 2)]
+            agents.insert(seat, candidates)
+        elif term.among_copies:
+            agents = [candidates] * game.players
         elif field:
             agents, lineup = against_field(game, candidates, seat, field, each, rng)
             each, lineup = len(lineup), np.tile(lineup, (population, 1))
         else:
             agents = [*table[:seat], candidates, *table[seat + 1 :]]
-        rounds = min(term.rounds or game.rounds, game.rounds)
+        rounds = len(script) if term.script else term.rounds_in(game)
         played = play(game, agents, rounds, population * each, rng, lineup=lineup, openings=each, record="results")
         scores = np.asarray(term.score(played, seat, elapsed))
         if scores.shape != (population * each,) or not np.isfinite(scores).all():
             raise InputError("An objective must return one finite score for each match.")
         fitness += scores.reshape(population, each).mean(axis=1)
     return fitness
+
+
+class _Scripted(Agent):
+    """Plays (rounds, matches) values of the first action, again for each candidate. Any other stays mid-range."""
+
+    feature_names = ()
+
+    def __init__(self, game: Game, script: Array) -> None:
+        self.name, self.script = game.actions[0].name, script
+        self.others = {action.name: action.along(np.array(0.5)) for action in game.actions[1:]}
+
+    def policy(self, rows: Array) -> Arrays:
+        return {self.name: np.resize(self.script[0], len(rows))} | self.others
+
+    def start(self, matches: int, rng: np.random.Generator) -> Iterator[Array]:
+        return iter(np.tile(self.script, matches // self.script.shape[1]))
+
+    def act(self, rows: Array, memory: Iterator[Array], rng: np.random.Generator) -> Arrays:
+        return {self.name: next(memory)} | self.others

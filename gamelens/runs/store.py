@@ -179,7 +179,9 @@ class Output(RunFolder):
         if name != SUMMARY or not (self.path / name).is_file() or self.is_edited(name):
             return True
         old, new = self.summary, json.loads(content)
-        return any(old.get(key) != new.get(key) for key in old | new if key not in pointers)
+        # A later version may measure more, and word it otherwise.
+        keys = old.keys() - {"findings"} if _is_outdated(self) else old | new
+        return any(old.get(key) != new.get(key) for key in keys if key not in pointers)
 
     def _write_manifest(self) -> None:
         if self.request.code and self.request.code.files:
@@ -197,6 +199,14 @@ class Output(RunFolder):
         request = self.request
         if request.earlier is Earlier.REUSED:
             return earlier.finished and not _is_outdated(earlier)
+        if request.earlier is Earlier.CONTINUED and _is_outdated(earlier):
+            if earlier.finished:
+                self.remarks.append(
+                    f"{self.path} is the work of another version of gamelens, which may train otherwise. "
+                    "--overwrite does it again with this one."
+                )
+            else:  # going on could join the halves of two different learners
+                self.request = replace(request, earlier=Earlier.CONFIRMED)
         if request.earlier is Earlier.CONTINUED and request.code and request.code.files:
             if "source" not in earlier.manifest:  # nothing records all that it depended on
                 self.request = replace(request, earlier=Earlier.CONFIRMED)

@@ -22,20 +22,22 @@ MAX_TURNS = 10**12  # in a whole run
 
 
 def checked(game: Game, settings: EvolveSettings) -> EvolveSettings:
-    """With the objective named. What is too large is refused before any work."""
-    objective, terms = choose_objective(game, settings.objective)
-    if (size := Blueprint(game, settings.hidden).size) ** 2 * game.players > MAX_COVARIANCES:
-        raise InputError(
-            f"{game.players} searches over {size:,} parameters exceed the memory limit. Use fewer of either."
-        )
-    turns = settings.population * max(settings.matches, len(settings.against or ())) * game.players
-    turns *= max(term.matches * min(term.rounds or game.rounds, game.rounds) for term in terms)
-    if turns > MAX_TURNS_AT_ONCE or turns * game.players * settings.generations > MAX_TURNS:
+    """With the objective named, and the search that suits it. What is too large is refused before any work."""
+    opponents = [name for name in settings.against or () if name != "none"]
+    name, objective = choose_objective(game, settings.objective, bool(opponents))
+    unset = {key: value for key, value in objective.search.items() if key not in settings.model_fields_set}
+    settings = settings.model_copy(update=unset | {"objective": name})
+    searches = 1 if objective.shares_a_network else game.players
+    if (size := Blueprint(game, settings.hidden).size) ** 2 * searches > MAX_COVARIANCES:
+        raise InputError(f"{searches} searches over {size:,} parameters exceed the memory limit. Use fewer of either.")
+    turns = settings.population * max(settings.matches, len(opponents)) * game.players
+    turns *= max(term.matches * term.rounds_in(game) for term in objective.terms)
+    if turns > MAX_TURNS_AT_ONCE or turns * searches * settings.generations > MAX_TURNS:
         raise InputError(
             f"A seat's generation would take {turns:,} turns. The limits are {MAX_TURNS_AT_ONCE:,}, and "
             f"{MAX_TURNS:.0e} for the run. Lower population, matches, rounds, players or generations."
         )
-    return settings.model_copy(update={"objective": objective})
+    return settings
 
 
 def evolve(

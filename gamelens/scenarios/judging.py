@@ -11,13 +11,24 @@ from gamelens.analysis.of_agent import explain_subject
 from gamelens.analysis.subject import Subject
 from gamelens.analysis.wording import counted, cut_off_in_words, listing, number_format
 from gamelens.evolution.assessment import against, settled_from
-from gamelens.games import Game
+from gamelens.games import Agent, Game
 from gamelens.settings.commands import EvolveSettings, ExplainSettings
 
 FIELD_TURNS = 300_000  # for one agent's payoff against the field
 LEAST_MATCHES, MOST_MATCHES = 64, 4096
 MOST_DESCRIBED = 3  # players
 QUICK_LOOK = {"explained_rows": 100, "background_rows": 50, "tolerance": 0.1}
+
+
+def is_shared(players: Sequence[Agent]) -> bool:
+    weights = [player.parameters for player in players]  # type: ignore[attr-defined]
+    return len(weights) > 1 and all(np.array_equal(weights[0], own) for own in weights)
+
+
+def networks_in_words(players: Sequence[Agent]) -> str:
+    if is_shared(players):
+        return f"one network, shared by the {len(players)} seats,"
+    return counted(len(players), "player") + (", each with its own network," if len(players) > 1 else "")
 
 
 def self_play_in_words(game: Game, summary: dict[str, Any], met_a_field: bool) -> str:
@@ -33,12 +44,10 @@ def against_the_field(subjects: Sequence[Subject], settings: EvolveSettings) -> 
     """Each seat's payoff beside what the entrants earn in its place, and what its player reacts to."""
     game, field = subjects[0].game, subjects[0].entrants
     matches = int(np.clip(FIELD_TURNS // (game.rounds * game.players), LEAST_MATCHES, MOST_MATCHES))
-    weights = [subject.agent.parameters for subject in subjects]  # type: ignore[attr-defined]
-    is_shared = all(np.array_equal(weights[0], own) for own in weights)
-    who = "one player, for every seat," if is_shared and game.players > 1 else counted(game.players, "player")
+    shared, who = is_shared(subjects[0].table), networks_in_words(subjects[0].table)
     lines = [f"Evolved {who} against {listing(list(field))}, under the `{settings.objective}` objective."]
     payoffs, entrants_payoffs = [], []
-    for subject in subjects[:1] if is_shared else subjects:
+    for subject in subjects[:1] if shared else subjects:
         (payoff, error), *theirs = (
             against(game, agent, subject.index, list(field.values()), matches, settings.seed)
             for agent in (subject.agent, *field.values())
@@ -57,5 +66,5 @@ def against_the_field(subjects: Sequence[Subject], settings: EvolveSettings) -> 
                 subject, None, None, ExplainSettings.load(QUICK_LOOK, seed=settings.seed), no_progress
             )
             lines += drivers(found)
-    copies = game.players if is_shared else 1
+    copies = game.players if shared else 1
     return {"field_payoffs": payoffs * copies, "entrants_payoffs": entrants_payoffs * copies}, lines

@@ -12,7 +12,7 @@ from gamelens.agents import Agent, Blueprint, NeuralPlayer
 from gamelens.agents.at_random import Random
 from gamelens.aliases import Arrays, Progress
 from gamelens.analysis.subject import Subject
-from gamelens.analysis.wording import counted, number_format
+from gamelens.analysis.wording import number_format
 from gamelens.errors import InputError
 from gamelens.games import Game
 from gamelens.report.section import Drawings, Section
@@ -124,7 +124,9 @@ class Scenario(Generic[G]):
         from gamelens.scenarios import evolving, judging
 
         summary = {"objective": settings.objective, **evolving.assess(game, agents, FINAL_MATCHES, settings.seed)}
-        findings = [f"Evolved {counted(game.players, 'player')} under the `{settings.objective}` objective."]
+        summary["shared_network"] = judging.is_shared(agents)
+        summary["ever_lost"] = bool((metrics[["mean_fitness", "mean_payoff"]] < 0).any(axis=None))
+        findings = [f"Evolved {judging.networks_in_words(agents)} under the `{settings.objective}` objective."]
         if field:
             subjects = [
                 self.subject(name, game, list(agents), seat, (), field)
@@ -151,7 +153,13 @@ class Scenario(Generic[G]):
 
     def failure(self, summary: Summary, settings: Mapping[str, Any]) -> str:
         """Why training plainly missed what it was for, if it did."""
-        return ""
+        # Where payoffs can be negative, nothing may be a draw or the best that there is.
+        earned = summary.get("field_payoffs") or summary["settled_payoffs"]
+        return "" if any(earned) or summary.get("ever_lost", True) else "its players earn nothing"
+
+    def alarms(self, summary: Summary, settings: Mapping[str, Any]) -> list[str]:
+        """The failure as a sentence, which leads whatever is said about the run."""
+        return [f"Training ended badly: {why}."] if (why := self.failure(summary, settings)) else []
 
     def headline(self, summary: Summary) -> dict[str, float]:
         """The numbers that a sweep compares."""

@@ -5,17 +5,20 @@ from typing import Any, cast
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from gamelens import tournament
 from gamelens.api.run import Run
 from gamelens.games import DivideTheDollar
 from gamelens.studies.jobs import Reading
 from gamelens.studies.sweep import headline
-from gamelens.tournament import greed_and_altruism
 
 
 def conduct(run: Run) -> list[Reading]:
     game = cast(DivideTheDollar, run.game)
-    greed, altruism = np.mean([greed_and_altruism(game, player, run.seed) for player in run.agents], axis=0)
-    return [*headline(run), ("greed", None, None, greed), ("altruism", None, None, altruism)]
+    means = np.mean([tournament.conduct(game, player, run.seed) for player in run.agents], axis=0)
+    return [
+        *headline(run),
+        *((name, None, None, mean) for name, mean in zip(tournament.Conduct._fields, means, strict=True)),
+    ]
 
 
 def fidelity(run: Run, **recipe: Any) -> list[Reading]:

@@ -10,10 +10,18 @@ NOTES = (
     "The subsidy's geometry, the network and the objectives are our reconstruction. Seeds vary only the training.",
 )
 NOTICEABLE = 0.1  # greed or altruism
-PAID_FOR = {"field": {"subsidy", "greed", "altruism"}, "team": {"subsidy"}, "selfish": set()}
+TRAITS = {
+    "greed": "are greedy",
+    "altruism": "yield when both opponents overreach",
+    "altruism_first": "yield when only the first overreaches",
+    "altruism_second": "yield when only the second overreaches",
+}
+PAID_FOR = {"field": {"subsidy", *TRAITS}, "team": {"subsidy"}, "selfish": set()}
 CONDUCT = {
     "greed": "Greed",
-    "altruism": "Altruism",
+    "altruism": "Altruism, when both overreach",
+    "altruism_first": "Altruism, when only the first overreaches",
+    "altruism_second": "Altruism, when only the second overreaches",
     "outsider_score": "Outsider score",
     "importance": "Importance for the bid",
 }
@@ -34,7 +42,7 @@ def conduct_claims(label: str, condition: str, objective: str, paper: str) -> li
             lambda seed, t=trait: seed(condition, t),  # type: ignore[misc]
             above=NOTICEABLE,
         )
-        for trait, statement in (("greed", "are greedy"), ("altruism", "are altruistic"))
+        for trait, statement in TRAITS.items()
     ]
 
 

@@ -13,6 +13,8 @@ SPLITS = {"train": 0.7, "validation": 0.1, "test": 0.2}
 IN_EVERY_SPLIT = 5  # the rarity from which a row is too precious to hold out
 KNOWN_ROWS = 100_000  # drawn from a table, for mixed rows to start from
 SPREAD_ONE_IN = 20
+NOISE_WIDTHS = (0.5, 2.5)  # of mixed rows, as multiples of the noise
+UNMIXED_SHARE = 0.25  # of mixed rows, beyond their turn: every Shapley value of a row asks about the row itself
 
 
 @dataclass(frozen=True)
@@ -160,9 +162,10 @@ def mixed_rows(
     """Rows such as Shapley values ask about: some features from a perturbed state, the rest from the background."""
     features = background.shape[1]
     # Wider noise on some rows teaches the trees the tails, where most of their error would otherwise lie.
-    widths = noise * rng.uniform(1, 3, (size, 1))
+    widths = noise * rng.uniform(*NOISE_WIDTHS, (size, 1))
     own = domain.perturb(known.rows[draw_evenly(known.outcomes, size, rng, replace=True)], widths, rng)
     others = background[rng.integers(len(background), size=size)]
-    # Every coalition size is equally likely, as in the Shapley formula.
-    from_own = rng.permuted(np.arange(features) < rng.integers(features + 1, size=(size, 1)), axis=1)
+    # Every coalition size is equally likely, as in the Shapley formula. The empty one is among the training rows.
+    sizes = np.where(rng.random(size) < UNMIXED_SHARE, features, rng.integers(1, features + 1, size))
+    from_own = rng.permuted(np.arange(features) < sizes[:, None], axis=1)
     return np.where(from_own, own, others)

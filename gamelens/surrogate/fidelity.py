@@ -18,9 +18,10 @@ from gamelens.surrogate.trees import fit_trees, r_squared
 if TYPE_CHECKING:
     import xgboost
 
-# Fresh mixed rows, further boosting rounds, and the most that later stages are expected to divide the error by.
-STAGES = ((120_000, 300, 2.5), (240_000, 150, 2.0), (600_000, 400, 1.4), (1_000_000, 400, 1.0))
-# A policy with few values, such as a choice, needs many rows at its steps and few rounds. Each stage starts afresh.
+# Mixed rows, boosting rounds, and the most that later stages are expected to divide the error by. Each starts afresh:
+# it is rows that the trees lack, and further trees would first have to undo the noise of the earlier ones.
+STAGES = ((400_000, 120, 2.5), (1_000_000, 160, 1.5), (2_000_000, 300, 1.0))
+# A policy with few values, such as a choice, needs many rows at its steps and few rounds.
 STAGES_FOR_STEPS, FEW_VALUES = ((120_000, 40, 4.0), (600_000, 40, 2.0), (2_000_000, 40, 1.0)), 16
 SAFETY = 0.8
 # The reference must be sharper than the error that it measures.
@@ -105,18 +106,16 @@ def fit_surrogate(
         booster, mixed = fit_trees(recipe.trees, train.rows, policy(train.rows), seed), 0
     else:
         checked = validation.rows[: recipe.explained_rows]
-        truth, booster, mixed = reference_for(checked, False).values, None, 0
+        truth = reference_for(checked, False).values
         has_steps = len(np.unique(policy(train.rows))) <= FEW_VALUES
-        for size, rounds, best_gain in STAGES_FOR_STEPS if has_steps else STAGES:
-            booster, mixed = (None, 0) if has_steps else (booster, mixed)
-            mixes = data.mixed_rows(known["train"], background, domain, size, recipe.noise, rng)
-            mixed += size
+        for stage, (mixed, rounds, best_gain) in enumerate(STAGES_FOR_STEPS if has_steps else STAGES):
+            mixes = data.mixed_rows(known["train"], background, domain, mixed, recipe.noise, rng)
             rows = np.concatenate([train.rows, mixes])
-            booster = fit_trees(recipe.trees, rows, policy(rows), seed, rounds, earlier=booster, has_steps=has_steps)
+            booster = fit_trees(recipe.trees, rows, policy(rows), seed, rounds, has_steps=has_steps)
             error = attribution_error(values_of(booster, checked).values, truth)
             missed = 1 - r_squared(booster, validation.rows, policy(validation.rows))
             # The validation rows decide when to stop and other rows decide the gate, so stop well inside it.
-            loose = size == STAGES[0][0] and missed > recipe.max_error**2  # a loose fit gets one more stage
+            loose = stage == 0 and missed > recipe.max_error**2  # a loose fit gets one more stage
             if (error <= SAFETY * recipe.max_error and not loose) or error / best_gain > recipe.max_error:
                 break
     attribution = values_of(booster, explained.rows)

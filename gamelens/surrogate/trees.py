@@ -11,7 +11,8 @@ from gamelens.aliases import Array
 if TYPE_CHECKING:
     import xgboost
 
-BOOSTING = {"max_depth": 8, "eta": 0.2}
+BINS = 512
+BOOSTING = {"max_depth": 10, "eta": 0.2}
 FOR_STEPS = {"max_depth": 16, "eta": 0.3}  # many shallow trees would blur a step
 MOST_VALIDATED_ROUNDS, PATIENCE = 1000, 30  # rounds in all, and rounds without a gain
 FOREST = {
@@ -31,24 +32,19 @@ def fit_trees(
     seed: int,
     rounds: int = 300,
     validation: tuple[Array, Array] | None = None,
-    earlier: xgboost.Booster | None = None,
     has_steps: bool = False,
 ) -> xgboost.Booster:
-    """Fit a booster of `kind` "xgboost" or "random-forest".
-
-    Boosting goes on from an `earlier` booster, and with `validation` stops before it overfits.
-    """
+    """Fit a booster of `kind` "xgboost" or "random-forest". With `validation`, boosting stops before it overfits."""
     import xgboost
 
     # XGBoost drops splits below a fixed gain, so small targets would stall: weigh rows by the inverse variance.
     weight = 1 / (float(targets.var(axis=0).mean()) or 1.0)
-    # Not a QuantileDMatrix, on which earlier trees would see only the new bins and leave false residuals.
-    data = xgboost.DMatrix(rows, targets, weight=np.full(len(rows), weight))
-    parameters = {"seed": seed, "max_bin": 512, "min_child_weight": 0.99 * weight, "lambda": weight}
+    data = xgboost.QuantileDMatrix(rows, targets, weight=np.full(len(rows), weight), max_bin=BINS)
+    parameters = {"seed": seed, "max_bin": BINS, "min_child_weight": 0.99 * weight, "lambda": weight}
     if kind == "random-forest":
         return xgboost.train(parameters | FOREST, data, 1)
     if validation is None:
-        return xgboost.train(parameters | (FOR_STEPS if has_steps else BOOSTING), data, rounds, xgb_model=earlier)
+        return xgboost.train(parameters | (FOR_STEPS if has_steps else BOOSTING), data, rounds)
     # Logged targets are noisy, which calls for shallower trees and fuller leaves.
     parameters |= {"max_depth": 6, "eta": 0.1, "min_child_weight": 5 * weight}
     watched = [(xgboost.DMatrix(*validation), "validation")]

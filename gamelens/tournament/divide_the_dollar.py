@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,24 +18,38 @@ MATCHES = 64
 SHOCK_ROUND, ROUNDS_AFTER = 20, 15
 
 
-def greed_and_altruism(game: DivideTheDollar, agent: Agent, seed: int = 0) -> tuple[float, float]:
-    """The share of the room that the agent takes when opponents leave some, and that it yields when they overreach.
+class Conduct(NamedTuple):
+    """Shares of the opponents' change that an agent matches. Zero is no reaction, and one a full match."""
 
-    Both compare its settled bid with that against opponents who hold the equal share. Zero is no reaction, one is
-    matching the opponents' change in full, and negative altruism is retaliation.
-    """
+    greed: float  # the room that it takes when they leave some
+    altruism: float  # what it yields when all of them overreach; negative is retaliation
+    altruism_first: float  # when only the opponent in the next seat does, by as much as all did
+    altruism_second: float  # when only the one after that does; NaN if there is none
+
+
+def conduct(game: DivideTheDollar, agent: Agent, seed: int = 0) -> Conduct:
+    """Each measure compares the agent's settled bid with that against opponents who hold the equal share."""
     share, opponents = 1 / game.players, game.players - 1
 
-    def settled_bid(shift: float) -> float:
-        table = [agent, *[Constant(share + shift * share / opponents)] * opponents]
+    def settled_bid(changes: Array) -> float:
+        table = [agent, *(Constant(share + change) for change in changes)]
         bids = play(game, table, matches=MATCHES, seed=seed, record="results").record.actions["bid"]
         return float(bids[settled_from(game.rounds) :, :, 0].mean(dtype=float))
 
-    usual = settled_bid(0)
-    greed, altruism = (
-        np.mean([(usual - settled_bid(sign * s)) / (sign * s * share) for s in SHIFTS]) for sign in (-1, 1)
-    )
-    return float(greed) + 0.0, float(altruism) + 0.0
+    usual = settled_bid(np.zeros(opponents))
+
+    def matched(parts: Array) -> float:
+        changes = [shift * share * parts for shift in SHIFTS]
+        return float(np.mean([(usual - settled_bid(change)) / change.sum() for change in changes])) + 0.0
+
+    together, alone = np.full(opponents, 1 / opponents), np.eye(opponents)
+    second = matched(alone[1]) if opponents > 1 else np.nan
+    return Conduct(matched(-together), matched(together), matched(alone[0]), second)
+
+
+def greed_and_altruism(game: DivideTheDollar, agent: Agent, seed: int = 0) -> tuple[float, float]:
+    """The first two measures of `conduct`."""
+    return conduct(game, agent, seed)[:2]
 
 
 @dataclass

@@ -53,7 +53,8 @@ def tournament(
         identity = settings.model_dump() | {"entrants": settings.entrants and sorted(settings.entrants)}
         earlier = Earlier.REPLACED if chosen.own or own_agents else Earlier.REUSED
         request = Request("tournament", identity | {"digests": digests}, earlier, overwrite, reserved=TABLES)
-        notes = list(dict.fromkeys(note for run in opened for note in run.notes))
+        notes = [f"{label}: {alarm}" for label, run in trained.items() for alarm in run.alarms]
+        notes += dict.fromkeys(note for run in opened for note in run.notes)
         return store(out, request, lambda _: hold_tournament(rules, field, settings, notes, progress).contents(figures))
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from gamelens.agents.scripted import SCRIPTED, Constant
 from gamelens.evolution import best_response_gap
-from gamelens.games import DivideTheDollar, play
-from gamelens.tournament import greed_and_altruism, round_robin, shock_response
+from gamelens.games import DivideTheDollar, FunctionAgent, play
+from gamelens.tournament import conduct, greed_and_altruism, round_robin, shock_response
 
 GAME = DivideTheDollar()
 EVERYONE = {name: make(GAME) for name, make in SCRIPTED.items()}
@@ -57,6 +57,14 @@ def test_greed_and_altruism_of_scripted_players():
     assert greed_and_altruism(classic, SCRIPTED["best-response"](classic)) == pytest.approx((1, 1), abs=1e-5)
     assert greed_and_altruism(GAME, EVERYONE["random"]) == greed_and_altruism(GAME, EVERYONE["fair"]) == (0, 0)
     assert greed_and_altruism(GAME, EVERYONE["grudger"])[1] < -1
+
+
+def test_altruism_tells_the_opponents_apart():
+    names = ["opponent 1 at t-1", "opponent 2 at t-1"]
+    linear = FunctionAgent(lambda rows: np.clip(0.7 - np.asarray(rows) @ [0.8, 0.2], 0, 1), names)
+    assert conduct(GAME, linear) == pytest.approx((0.5, 0.5, 0.8, 0.2), abs=1e-5)
+    duel = conduct(DivideTheDollar(2), FunctionAgent(lambda rows: 1 - np.asarray(rows)[:, 0], names[:1]))
+    assert duel == pytest.approx((1, 1, 1, np.nan), abs=1e-5, nan_ok=True)
 
 
 def test_a_shock_shows_forgiveness_and_retaliation():

@@ -93,12 +93,13 @@ def test_runs_on_other_source_are_other_conditions():
 
 def test_a_released_run_on_a_users_game_is_confirmed_by_its_values_and_can_be_copied():
     first = evolve(game=GAME, figures=False, **TINY)
-    as_first_format(first.folder, {"summary.json": json.dumps(first.summary, sort_keys=True)})
+    released = {key: value for key, value in first.summary.items() if key != "shared_network"} | {"findings": ["Old."]}
+    as_first_format(first.folder, {"summary.json": json.dumps(released, sort_keys=True)})
     before = files_in(first.folder)
     assert evolve(game=GAME, figures=False, **TINY).reused
     assert files_in(first.folder) == before
     gamelens.load(first.folder, GAME).save("copy", figures=False)
-    assert gamelens.load("copy", GAME).summary == first.summary
+    assert gamelens.load("copy", GAME).summary == released
     assert evolve(out="copy", game=GAME, figures=False, **TINY).reused
     as_first_format(first.folder, {"summary.json": json.dumps(first.summary | {"mean_payoffs": [0, 0]})})
     with pytest.raises(gamelens.InputError, match="another result"):

@@ -14,12 +14,14 @@ from gamelens.games import DivideTheDollar, play
 from gamelens.report.section import Drawings, Section
 from gamelens.scenarios.dollar.settings import DollarSettings
 from gamelens.scenarios.dollar.subject import PlayerSubject
-from gamelens.scenarios.scenario import Entrant, Scenario, Summary, is_as_made
+from gamelens.scenarios.scenario import Entrant, Field, Scenario, Summary, is_as_made
 from gamelens.settings.base import Config
 from gamelens.settings.commands import EvolveSettings, TournamentSettings
 
 LEAST_MEMORY = 2  # what a user's agent can count on in a tournament
 DRAWN_ROUNDS, DRAWN_MATCHES = 50, 60
+MOST_UNPAID, LEAST_TAKEN = 0.4, 0.5  # shares of the settled rounds, and of the subsidy
+LEAST_SWING, NOISE_ECHO = 0.05, 4.0  # a cycle moves a bid by this many equal shares, beyond that many times the noise
 TRAINED_FOR = {
     "field": "The `field` objective pays for fairness, and for grabbing and yielding among outsiders: "
     "such behaviour is trained for, and no evidence of emergence.",
@@ -49,23 +51,40 @@ class DollarScenario(Scenario[DivideTheDollar]):
     def is_built_in(self, game: DivideTheDollar) -> bool:
         return is_as_made(game, DivideTheDollar(**self.rules(game)))
 
+    def judge(
+        self, game: DivideTheDollar, settings: Any, field: Field, agents: Sequence[Agent], metrics: pd.DataFrame
+    ) -> Summary:
+        from gamelens.scenarios.dollar.behaviour import conduct_of_seats
+
+        summary = super().judge(game, settings, field, agents, metrics)
+        measures, lines = conduct_of_seats(game, agents, self.roster(game, settings), settings.seed)
+        last = len(summary["findings"]) - len(self.notes(summary))
+        summary["findings"][last:last] = lines
+        return summary | measures
+
     def results_in_words(self, summary: Summary) -> list[str]:
         payoffs, scores = (
             ", ".join(f"{number:.3f}" for number in summary[key]) for key in ("settled_payoffs", "outsider_scores")
         )
         total = summary["settled_total_paid"]
-        return [f"Payoffs in those rounds: {payoffs}, in all {total:.3f}.", f"Outsider scores: {scores}."]
+        taken = f", which takes {summary['subsidy_taken']:.0%} of the subsidy" if summary["subsidy_taken"] else ""
+        return [f"Payoffs in those rounds: {payoffs}, in all {total:.3f}{taken}.", f"Outsider scores: {scores}."]
 
     def notes(self, summary: Summary) -> list[str]:
         return [TRAINED_FOR[summary["objective"]]] if summary["objective"] in TRAINED_FOR else super().notes(summary)
 
     def failure(self, summary: Summary, settings: Mapping[str, Any]) -> str:
-        if summary["objective"] not in TRAINED_FOR:
-            return ""
-        if summary["settled_outcome_rates"]["uncoordinated"] > 0.5:
-            return "most settled rounds are uncoordinated"
-        if settings.get("subsidy") and summary["subsidy_taken"] < 0.5:
-            return "its players take less than half of the subsidy"
+        if "field_payoffs" in summary:  # how they do among themselves is not what they were evolved for
+            return "" if any(summary["field_payoffs"]) else "its players earn nothing against their field"
+        unpaid, swing = summary["settled_outcome_rates"]["uncoordinated"], summary.get("settled_swing", 0)
+        if swing > LEAST_SWING / len(summary["settled_payoffs"]) + NOISE_ECHO * settings.get("noise", 0):
+            return f"its players cycle, with bids that move by {swing:.2g} a round, and {unpaid:.0%} of rounds unpaid"
+        if unpaid > MOST_UNPAID:
+            return f"its players earn nothing in {unpaid:.0%} of settled rounds"
+        # Under noise, it pays to stay well inside the cliff.
+        aims_at_it = summary["objective"] in TRAINED_FOR and settings.get("subsidy") and not settings.get("noise")
+        if aims_at_it and summary["subsidy_taken"] < LEAST_TAKEN:
+            return f"its players take {summary['subsidy_taken']:.0%} of the subsidy that they were trained to take"
         return ""
 
     def headline(self, summary: Summary) -> dict[str, float]:

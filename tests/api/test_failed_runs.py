@@ -1,0 +1,85 @@
+"""A run whose training ended badly says so first, wherever it is described."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import gamelens
+from gamelens.api.run import Run
+from gamelens.evolution import assess
+from gamelens.games import Action, DivideTheDollar, Feature, FunctionAgent, Game, Step
+from gamelens.scenarios.dollar.scenario import DollarScenario
+from gamelens.workflows.tournament import tournament
+
+QUICK = {"generations": 2, "population": 4}
+
+
+class Needle(Game):
+    """Pays `prize` for a guess that no search finds, and `otherwise` for a guess above a half."""
+
+    players, rounds, outcomes = 2, 5, ("any",)
+    features, actions = (Feature("hint", 0, 1),), (Action("guess", 0, 1, start=0.4),)
+
+    def __init__(self, otherwise):
+        self.otherwise = otherwise
+
+    def start(self, matches, rng):
+        return rng.random((matches, 1))
+
+    def observe(self, state, seat):
+        return state
+
+    def step(self, state, actions, rng):
+        payoffs = (actions["guess"] == state) + self.otherwise * (actions["guess"] > 0.5)
+        return Step(state, payoffs.astype(float), np.zeros(len(state), int))
+
+
+def failure_of(rule, objective="field", **rules):
+    game = DivideTheDollar(**rules)
+    summary = assess(game, [FunctionAgent(rule, ["opponent 1 at t-1", "opponent 2 at t-1"])] * 3, 64, 0)
+    return DollarScenario().failure(summary | {"objective": objective}, DollarScenario().rules(game))
+
+
+def test_each_way_to_fail_is_named():
+    assert failure_of(lambda rows: 0.36) == ""
+    assert failure_of(lambda rows: 0.5, "selfish") == "its players earn nothing in 100% of settled rounds"
+    assert "take 0% of the subsidy" in failure_of(lambda rows: 0.33)
+    assert failure_of(lambda rows: 0.33, "selfish") == failure_of(lambda rows: 0.33, subsidy=0) == ""
+    assert "cycle" in failure_of(lambda rows: np.where(np.sum(np.asarray(rows), axis=1) > 0.5, 0.1, 0.3), "selfish")
+
+
+def test_an_echo_of_noise_or_of_the_opening_is_no_cycle():
+    def follows(rows):
+        return 0.25 + 0.1 * np.asarray(rows)[:, 0]
+
+    assert failure_of(lambda rows: 0.05 + 0.8 * np.asarray(rows)[:, 0], noise=0.03) == ""
+    assert failure_of(follows, "selfish", rounds=2) == ""
+
+
+def test_earning_nothing_is_a_failure_only_where_nothing_is_the_least():
+    barren = gamelens.evolve(game=Needle(0), **QUICK)
+    assert barren.summary["findings"][0] == "Training ended badly: its players earn nothing."
+    costly = gamelens.evolve(game=Needle(-1), generations=20, population=16, step_size=1)
+    assert not any(costly.summary["settled_payoffs"])
+    assert costly.summary["findings"][0].startswith("Evolved")
+
+
+@pytest.fixture(scope="module")
+def failed(tmp_path_factory):
+    return gamelens.evolve(out=tmp_path_factory.mktemp("runs") / "short", subsidy=1, **QUICK)
+
+
+def test_explanations_and_tournaments_repeat_it(failed, tmp_path):
+    alarm, run = failed.summary["findings"][0], gamelens.load(failed.path)
+    assert alarm.startswith("Training ended badly")
+    assert run.explain(explained_rows=20, background_rows=10).findings[0].startswith(alarm)
+    assert run.surrogate(plain=True).findings[0].startswith(alarm)
+    held = tournament([failed.path], tmp_path, entrants=["none"], matches=2, figures=False)
+    assert held.summary["notes"][0] == f"short: {alarm}"
+
+
+def test_a_good_run_raises_no_alarm(failed):
+    good = {"settled_swing": 0, "settled_outcome_rates": {"uncoordinated": 0}, "subsidy_taken": 0.9}
+    run = Run(replace(failed.trained, summary=failed.summary | good))
+    assert "badly" not in " ".join(run.explain(explained_rows=20, background_rows=10).findings)
