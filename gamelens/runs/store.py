@@ -180,8 +180,7 @@ class Output(RunFolder):
             return True
         old, new = self.summary, json.loads(content)
         # A later version may measure more, and word it otherwise.
-        keys = old.keys() - {"findings"} if _is_outdated(self) else old | new
-        return any(old.get(key) != new.get(key) for key in keys if key not in pointers)
+        return any(old[key] != new.get(key) for key in old if key not in (*pointers, "findings"))
 
     def _write_manifest(self) -> None:
         if self.request.code and self.request.code.files:

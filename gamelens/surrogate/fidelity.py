@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # Mixed rows, boosting rounds, and the most that later stages are expected to divide the error by. Each starts afresh:
 # it is rows that the trees lack, and further trees would first have to undo the noise of the earlier ones.
-STAGES = ((400_000, 120, 2.5), (1_000_000, 160, 1.5), (2_000_000, 300, 1.0))
+STAGES = ((500_000, 120, 2.5), (1_200_000, 160, 1.5), (2_000_000, 300, 1.0))
 # A policy with few values, such as a choice, needs many rows at its steps and few rounds.
 STAGES_FOR_STEPS, FEW_VALUES = ((120_000, 40, 4.0), (600_000, 40, 2.0), (2_000_000, 40, 1.0)), 16
 SAFETY = 0.8

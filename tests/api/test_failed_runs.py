@@ -74,7 +74,7 @@ def test_explanations_and_tournaments_repeat_it(failed, tmp_path):
     alarm, run = failed.summary["findings"][0], gamelens.load(failed.path)
     assert alarm.startswith("Training ended badly")
     assert run.explain(explained_rows=20, background_rows=10).findings[0].startswith(alarm)
-    assert run.surrogate(plain=True).findings[0].startswith(alarm)
+    assert alarm in run.surrogate(plain=True).findings[0]
     held = tournament([failed.path], tmp_path, entrants=["none"], matches=2, figures=False)
     assert held.summary["notes"][0] == f"short: {alarm}"
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from gamelens.errors import InputError
 from gamelens.workflows.evolve import evolve
 from tests.reference import files_in
 
@@ -54,3 +55,24 @@ def test_a_finished_run_stays_as_it_is(gamelens, gdd):
 def test_impossible_settings_write_nothing(gamelens, tmp_path, flags, cause):
     assert cause in gamelens("evolve", *flags, fails=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_another_versions_work_is_never_continued_by_other_learners(tmp_path, monkeypatch):
+    def stop(task, done, total):
+        if done == 5:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr("gamelens.runs.store._versions", lambda: {"gamelens": "0.1.0"})
+        earlier.setattr("gamelens.games.dollar_objectives.AIM_WEIGHT", -1.0)
+        finished = evolve(SMALL, tmp_path / "finished", figures=False)
+        for objective in ("field", "team"):
+            with pytest.raises(KeyboardInterrupt):
+                evolve(SMALL, tmp_path / objective, objective=objective, figures=False, progress=stop)
+    assert "another version" in evolve(SMALL, finished.folder, figures=False).remarks[0]
+    before = files_in(tmp_path / "field")
+    with pytest.raises(InputError, match="another result"):
+        evolve(SMALL, tmp_path / "field", objective="field", figures=False)
+    assert files_in(tmp_path / "field") == before
+    unchanged, whole = (evolve(SMALL, tmp_path / out, objective="team", figures=False) for out in ("team", "whole"))
+    assert unchanged.summary == whole.summary
