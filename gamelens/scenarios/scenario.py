@@ -177,12 +177,14 @@ class Scenario(Generic[G]):
     def drawings(self, game: G, settings: Any, agents: Sequence[Agent], metrics: pd.DataFrame) -> Drawings:
         """`metrics` has each agent by name."""
         from gamelens.report.training_figures import curves
+        from gamelens.scenarios.judging import is_shared
 
         title = f"Evolution under the {settings.objective} objective"
         caption = (
             "Fitness is the candidates' mean in training. The other measures come from play among themselves, "
             "on openings that it never saw."
         )
+        caption += " The seats share one network, so their lines differ only by chance." if is_shared(agents) else ""
         return {"learning_curves": partial(curves, metrics, self.step, "agent", self.curves, title, caption)}
 
     # Setting runs side by side
