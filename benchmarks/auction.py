@@ -12,6 +12,7 @@ import pandas as pd
 from timing import command, race, timed
 
 import gamelens
+from gamelens.agents.bidding.policy import UNITS
 from gamelens.explain import attribution_error, shapley_values
 from gamelens.scenarios.auction.settings import THESIS_WEIGHTS
 from gamelens.workflows.train import train
@@ -43,14 +44,17 @@ def files(*settings: str) -> None:
 def in_numpy(bidder):
     """The same policy as a plain batched function."""
     slopes, intercepts = bidder.allocator.means[:, :-1].T, bidder.allocator.means[:, -1]
-    first, last = bidder.shading.parameters[:64].reshape(16, 4), bidder.shading.parameters[64:81]
+    policy = bidder.shading
+    first, last = policy.parameters[: 4 * UNITS].reshape(UNITS, 4), policy.parameters[4 * UNITS :]
 
     def bid(rows):
         rates = 1 / (1 + np.exp(-(rows @ slopes + intercepts)))
         item = (rates * bidder.values).argmax(axis=1)
         ctr, value = rates[np.arange(len(rows)), item], bidder.values[item]
         logit = np.log(np.clip(ctr / np.maximum(1 - ctr, 1e-100), 2.0**-28, 2.0**28))
-        inputs = np.column_stack([3 * (ctr - 0.5), 0.4 * (logit - 7), 12 * (value - 1.15)])
+        inputs = np.column_stack(
+            [3 * (ctr - 0.5), 0.4 * (logit - 7), (value - policy.typical_value) / policy.value_unit]
+        )
         hidden = np.tanh(inputs @ first[:, :3].T + first[:, 3])
         return np.minimum(1.1 / (1 + np.exp(-(hidden @ last[:-1] + last[-1]))), 1) * ctr * value
 

@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
+import gamelens
 from gamelens.agents.bidding import Bidder, train_bidders
 from gamelens.agents.bidding.allocator import Allocator
 from gamelens.agents.bidding.fast_path import OUTPUTS
-from gamelens.agents.bidding.shading import Policy
+from gamelens.agents.bidding.policy import NetworkPolicy
 from gamelens.games import play
 from gamelens.games.ad_metrics import METRICS
 from gamelens.scenarios.auction.settings import TrainSettings
@@ -56,10 +57,11 @@ def test_thompson_sampling_picks_the_item_but_the_mean_sets_the_bid():
 @given(st.integers(0, 999), st.sampled_from([0.3, 3, 60, 2000]))
 def test_the_fast_path_is_the_policy_even_at_huge_logits(seed, scale):
     rng = np.random.default_rng(seed)
-    policy = Policy.untrained(0.8, 0.05, "dr", "", rng)
+    values = rng.lognormal(0.1, 0.2, 5)
+    policy = NetworkPolicy.untrained(0.8, 0.05, values, "dr", "", rng)
     policy.parameters += rng.normal(0, 0.5, policy.parameters.shape)
     allocator = Allocator(rng.normal(0, scale, (5, 4)), np.ones((5, 4)), True, True)
-    bidder = Bidder("abc", 0, rng.lognormal(0.1, 0.2, 5), allocator, policy)
+    bidder = Bidder("abc", 0, values, allocator, policy)
     rows, background, masks = rng.normal(size=(2, 3)), rng.normal(size=(37, 3)), rng.random((4, 3)) < 0.5
     mixes = [bidder.outputs(np.where(mask, row, background)) for row in rows for mask in masks]
     direct = np.reshape([[mix[name].mean() for name in OUTPUTS] for mix in mixes], (2, 4, -1))
@@ -76,6 +78,11 @@ def test_every_learner_shades_under_first_price_and_survives_saving(kind, argume
     assert (metrics["shading"][-1] < metrics["shading"][0] - 0.02).all()
     rows = game.start(20, np.random.default_rng(0))
     np.testing.assert_array_equal(Bidder.from_arrays(bidders[0].to_arrays())(rows), bidders[0](rows))
+
+
+def test_six_bidders_in_every_auction_all_come_near_a_best_response():
+    summary = gamelens.train({"num_participants_per_round": 6, "agents": [{"num_copies": 6}]}, seed=500).summary
+    assert min(own["best_response_ratio"] for own in summary["bidders"].values()) >= 0.9
 
 
 def test_learners_bid_their_value_under_second_price():

@@ -8,9 +8,14 @@ import numpy as np
 
 from gamelens.agents.bidding import fast_path
 from gamelens.agents.bidding.allocator import Allocator
-from gamelens.agents.bidding.shading import LEAST_RECORDS, RULES, Shading
+from gamelens.agents.bidding.policy import NetworkPolicy, Policy
+from gamelens.agents.bidding.shading import LEAST_RECORDS, Empirical, Searched, Shading, Truthful
 from gamelens.aliases import Array, Arrays
 from gamelens.games import Agent, Experience
+
+RULES: dict[str, type[Shading]] = {
+    rule.__name__: rule for rule in (Truthful, Empirical, Searched, NetworkPolicy, Policy)
+}
 
 
 @dataclass(eq=False, repr=False)

@@ -7,7 +7,7 @@ of two tables. The shading is read from a table that the bidder's own policy fil
 import numba
 import numpy as np
 
-from gamelens.agents.bidding.shading import ODDS_OCTAVES
+from gamelens.agents.bidding.curves import ODDS_OCTAVES
 from gamelens.aliases import Array
 
 OUTPUTS = ("bid", "item", "ctr", "value", "estimated_value", "shading")

@@ -1,9 +1,8 @@
 """Improve a shading network on logged auctions. Only training needs torch: `agents.network` runs the result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,72 +11,87 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from gamelens.agents.bidding import utility_estimators as estimators
+from gamelens.agents.bidding.policy import UNITS, NetworkPolicy
+from gamelens.agents.bidding.trust import Trust, trust_region
 from gamelens.agents.bidding.utility_estimators import Gaussian, Logged
 from gamelens.agents.bidding.utility_model import UtilityModel
 from gamelens.aliases import Array, Arrays
 
-STEPS = 10  # of L-BFGS
-SIGMA_PULL = 15  # on a change of sigma, as a multiple of that on the mean
-
-
-class _Pull(NamedTuple):
-    reach: float  # how far an update may move the shading, for each unit of slope in utility per estimated value
-    early_boost: float  # first updates reach further: they start from bids that lose money
-    on_weights: float  # keeps the network from fitting the noise in a few heavily weighted records
-
-
-# Coming down slowly keeps DM from passing the best shading, to which its local model would never lead it back.
-PULLS = {"dm": _Pull(0.025, 10, 0.001), "dr": _Pull(0.08, 2, 0.005), "ips": _Pull(0.05, 2, 0.005)}
+STEPS = 2  # of L-BFGS; more would fit the noise in the importance weights
+FIRST_STEP = 0.2  # its length, measured by the trust region
+ROUNDING = 1e-6  # of single precision, which must not make the curvature indefinite
 _POOLS = ThreadpoolController()  # SciPy's own BLAS among them
 
 
-def network_policy(parameters: Tensor, sizes: Array, bounds: Tensor, inputs: Tensor) -> Gaussian:
-    """The differentiable form of `agents.network.forward`, for `inputs` (features, rows)."""
-    layer, at = inputs, 0
-    for depth, (fan_in, units) in enumerate(pairwise(sizes.tolist())):
-        block = parameters[at : (at := at + (fan_in + 1) * units)].reshape(units, fan_in + 1)
-        layer = torch.addmm(block[:, -1:], block[:, :-1], layer.tanh() if depth else layer)
-    return Gaussian(*torch.lerp(bounds[:, :1], bounds[:, 1:], layer.sigmoid()))
-
-
-def improve_policy(
-    parameters: Array, sizes: Array, bounds: Array, inputs: Array, log: Arrays, estimator: str, loss: str, updates: int
-) -> Array:
-    """A few steps up the estimated utility, pulled back towards the present policy, near which the logs can speak."""
-    estimates = log["ctr"] * log["value"]
-    scale = max(estimates.mean(), 1e-9)
-    draws, mean, sigma, utilities = (_tensor(log[name]) for name in ("draw", "draw_mean", "draw_sigma", "payoff"))
-    logged = Logged(draws, Gaussian(mean, sigma), utilities)
-    modelled = (
-        _tensor(UtilityModel.fit(log, fine=estimator == "dm").utilities(estimates)) if estimator != "ips" else None
-    )
-    start, limits, features = _tensor(parameters), _tensor(bounds), _tensor(inputs)
-    stakes = _tensor(estimates / scale + 0.1)  # a shading matters in proportion to what it shades
-    if estimator == "ips" and loss == "REINFORCE":
-        scale *= float(logged.policy.log_density(draws).exp().mean())  # its terms carry a density, not a ratio
-
-    limit = PULLS[estimator]
-    reach = limit.reach * (1 + limit.early_boost / (1 + updates / 3) ** 2)
+def improved_parameters(policy: NetworkPolicy, log: Arrays, worths: Array) -> Array:
+    """A few steps up the estimated utility, within a trust region. `worths` are those of a win in each auction."""
+    means, sigmas = policy.distribution(log["ctr"], log["value"])
+    inputs = _tensor(np.vstack([policy.inputs(log["ctr"], log["value"]), np.ones(len(means))]))
+    estimate, noise = _estimator(policy, log, worths)
+    trust = trust_region(log, means, policy.margins(means, log["ctr"]), worths, noise, policy.updates)
+    start, spread, anchors, stiffness = map(_tensor, (policy.parameters, sigmas, trust.anchors, trust.stiffness))
 
     def cost_and_gradient(flat: Array) -> tuple[float, Array]:
-        trial = _tensor(flat).requires_grad_()
-        policy = network_policy(trial, sizes, limits, features)
-        if estimator == "ips":
-            gain = estimators.inverse_propensity(policy, logged, loss)
-        elif estimator == "dm":
-            gain = estimators.direct_method(policy, modelled)
-        else:
-            gain = estimators.doubly_robust(policy, logged, modelled)
-        moved = (policy.mean - present.mean) ** 2 + SIGMA_PULL * (policy.sigma - present.sigma) ** 2
-        pull = (stakes * moved).mean() / (2 * reach) + limit.on_weights * ((trial - start) ** 2).sum()
-        cost = pull - gain.mean() / scale
+        step = _tensor(flat).requires_grad_()
+        change = directions @ step
+        trial, _ = network_means(start + change, inputs, policy.highest_mean)
+        pull = stiffness @ (trial - anchors) ** 2 / 2 + trust.on_weights * change @ change
+        cost = pull - estimate(Gaussian(trial, spread)).sum() / trust.scale
         cost.backward()
-        return cost.item(), trial.grad.double().numpy()
+        return cost.item(), step.grad.double().numpy()
 
     with _one_thread(), torch.enable_grad():
-        present = network_policy(start, sizes, limits, features)
-        found = minimize(cost_and_gradient, parameters, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
-    return found.x if np.isfinite(found.x).all() else parameters
+        directions = FIRST_STEP * _whitening(network_jacobian(start, inputs, policy.highest_mean), trust)
+        no_step = np.zeros(len(start))
+        found = minimize(cost_and_gradient, no_step, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
+        change = directions.numpy() @ found.x
+    return policy.parameters + change if np.isfinite(change).all() else policy.parameters
+
+
+def network_means(parameters: Tensor, inputs: Tensor, highest: float) -> tuple[Tensor, Tensor]:
+    """The differentiable form of `agents.network.forward`, and its hidden units. `inputs` end in a row of ones."""
+    hidden, last, bias = parameters.split([UNITS * len(inputs), UNITS, 1])
+    units = (hidden.reshape(UNITS, -1) @ inputs).tanh()
+    return highest * (last @ units + bias).sigmoid(), units
+
+
+def network_jacobian(parameters: Tensor, inputs: Tensor, highest: float) -> Tensor:
+    """(parameters, rows): the derivatives of `network_means`."""
+    means, units = network_means(parameters, inputs, highest)
+    by_output = means * (1 - means / highest)
+    by_unit = (1 - units**2) * parameters[-UNITS - 1 : -1, None] * by_output
+    return torch.cat([(by_unit[:, None] * inputs).flatten(0, 1), units * by_output, by_output[None]])
+
+
+def _whitening(jacobian: Tensor, trust: Trust) -> Tensor:
+    """Directions in which the pull is equally stiff, so that the first step is already a natural-gradient one."""
+    curvature = ((jacobian * _tensor(trust.stiffness)) @ jacobian.T).double()
+    curvature.diagonal().add_(2 * trust.on_weights + ROUNDING * curvature.trace())
+    return torch.linalg.inv(torch.linalg.cholesky(curvature)).T.float()
+
+
+def _estimator(policy: NetworkPolicy, log: Arrays, worths: Array) -> tuple[Callable[[Gaussian], Tensor], Array]:
+    """A policy's estimated utility in each auction, and the part of its slope that importance weights carry."""
+    draws, means, sigmas, utilities = (_tensor(log[name]) for name in ("draw", "draw_mean", "draw_sigma", "payoff"))
+    logged = Logged(draws, Gaussian(means, sigmas), utilities)
+    scores = (log["draw"] - log["draw_mean"]) / log["draw_sigma"] ** 2
+    if policy.estimator == "ips":
+        # The terms of REINFORCE carry a density, not a ratio.
+        unit = logged.policy.log_density(draws).exp().mean() if policy.loss == "REINFORCE" else 1
+        return lambda trial: estimators.inverse_propensity(trial, logged, policy.loss) / unit, scores * log["payoff"]
+    model = UtilityModel.fit(log, worths)
+    modelled = partial(_modelled, model)
+    if policy.estimator == "dm":
+        return partial(estimators.direct_method, modelled=modelled), np.zeros(len(scores))
+    residuals = log["payoff"] - model.utilities(log["shading"])[0]
+    return partial(estimators.doubly_robust, logged=logged, modelled=modelled), scores * residuals
+
+
+def _modelled(model: UtilityModel, shadings: Tensor) -> Tensor:
+    """The model's utilities, in a form that torch differentiates."""
+    fixed = shadings.detach()
+    utilities, slopes = map(_tensor, model.utilities(fixed.numpy()))
+    return utilities + slopes * (shadings - fixed)
 
 
 def _tensor(array: Array) -> Tensor:

@@ -1,16 +1,18 @@
 """Rules for the share of its estimated value that a bidder bids."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from gamelens.agents import network
-from gamelens.agents.bidding.utility_model import SHADINGS, UtilityModel
+from gamelens.agents.bidding.calibration import calibrate, no_evidence
+from gamelens.agents.bidding.curves import hats
+from gamelens.agents.bidding.utility_model import UtilityModel
 from gamelens.aliases import Array, Arrays
 
 LEAST_RECORDS = 20  # to learn from
+SEARCHED = np.linspace(0, 1, 101)
 SEARCH_REACH = 0.3
 
 
@@ -59,6 +61,7 @@ class Searched(Shading):
     estimates: Array
     shadings: Array
     sigma: float
+    evidence: Array = field(default_factory=no_evidence)
 
     @classmethod
     def untrained(cls, gamma: float, sigma: float, highest_value: float) -> Self:
@@ -68,59 +71,12 @@ class Searched(Shading):
         return np.interp(ctr * value, self.estimates, self.shadings), np.full(len(ctr), self.sigma)
 
     def update(self, log: Arrays) -> None:
-        if log["won"].any():
-            estimates = np.maximum(self.estimates, self.estimates[1] / 2)
-            gains = UtilityModel.fit(log).utilities(estimates) / estimates[:, None]
-            # The model is only as good as the logs, which lie near the last shading.
-            self.shadings = SHADINGS[
-                (gains - (SHADINGS - self.shadings[:, None]) ** 2 / (2 * SEARCH_REACH)).argmax(axis=1)
-            ]
-
-
-SIZES = np.array([3, 16, 2])  # (click rate, its logit, value) -> (mean, sigma)
-ODDS_OCTAVES = 28  # no rule tells apart odds beyond this power of two
-HIGHEST_MEAN = 1.1  # past 1, so that a sigmoid can reach a truthful bid
-
-
-@dataclass
-class Policy(Shading):
-    """A small network, trained on the estimate of utility that `estimator` names: dm, ips or dr."""
-
-    parameters: Array
-    bounds: Array
-    estimator: str
-    loss: str
-    updates: int = 0
-
-    @classmethod
-    def untrained(cls, gamma: float, sigma: float, estimator: str, loss: str, rng: np.random.Generator) -> Self:
-        """Draws from N(gamma, sigma) whatever it sees. Learning may change its sigma within limits."""
-        bounds = np.array([[0, max(HIGHEST_MEAN, HIGHEST_MEAN * gamma)], [0.7 * sigma, 3 * sigma]])
-        shares = np.maximum(([gamma, sigma] - bounds[:, 0]) / np.ptp(bounds, axis=1), 1e-3)
-        last = np.column_stack([np.zeros((2, SIZES[1])), np.log(shares / (1 - shares))])
-        return cls(np.append(rng.normal(0, 0.7, 4 * SIZES[1]), last), bounds, estimator, loss)
-
-    def distribution(self, ctr: Array, value: Array) -> tuple[Array, Array]:
-        inputs = _inputs(ctr, value)
-        inputs.setflags(write=False)  # as players call the kernel, so that it compiles once
-        mean, sigma = network.forward(self.parameters[None], SIZES, self.bounds, inputs)
-        return mean, sigma
-
-    def update(self, log: Arrays) -> None:
-        from gamelens.agents.bidding.policy_training import improve_policy
-
-        if log["won"].any():
-            inputs = _inputs(log["ctr"], log["value"])
-            self.parameters = improve_policy(
-                self.parameters, SIZES, self.bounds, inputs, log, self.estimator, self.loss, self.updates
-            )
-            self.updates += 1
-
-
-def _inputs(ctr: Array, value: Array) -> Array:
-    """The best shading turns sharply with the value. The logit tells apart rates near 1, where rivals differ most."""
-    odds = np.clip(ctr / np.maximum(1 - ctr, 1e-100), 2.0**-ODDS_OCTAVES, 2.0**ODDS_OCTAVES)
-    return np.array([3 * (ctr - 0.5), 0.4 * (np.log(odds) - 7), 12 * (value - 1.15)])
-
-
-RULES: dict[str, type[Shading]] = {rule.__name__: rule for rule in (Truthful, Empirical, Searched, Policy)}
+        if not log["won"].any():
+            return
+        worths, self.evidence = calibrate(log, self.evidence)
+        model = UtilityModel.fit(log, worths)
+        near = hats(model.estimates, self.estimates)
+        gains = model.utilities(SEARCHED[:, None])[0] @ near / np.maximum(model.estimates @ near, 1e-200)
+        # The model is only as good as the logs, which lie near the last shading.
+        pull = (SEARCHED[:, None] - self.shadings) ** 2 / (2 * SEARCH_REACH)
+        self.shadings = SEARCHED[(gains - pull).argmax(axis=0)]

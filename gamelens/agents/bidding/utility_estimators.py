@@ -4,6 +4,7 @@ Each returns one term for each logged auction. A policy is a Gaussian over the s
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,9 @@ from torch import Tensor
 
 WEIGHT_LIMIT = 50.0
 TRPO_PENALTY = 0.05
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+
+Modelled = Callable[[Tensor], Tensor]  # from (..., auctions) shadings in [0, 1] to their expected utilities
 
 
 class Gaussian(NamedTuple):
@@ -43,23 +46,17 @@ def inverse_propensity(policy: Gaussian, logged: Logged, loss: str = "REINFORCE_
     return terms - TRPO_PENALTY * _divergence(policy, logged.policy) if loss == "TRPO" else terms
 
 
-def direct_method(policy: Gaussian, modelled: Tensor) -> Tensor:
-    """`modelled` is (auctions, evenly spaced shadings from 0 to 1). Gauss-Hermite quadrature covers the noise."""
-    nodes, weights = (torch.as_tensor(part, dtype=modelled.dtype) for part in (_NODES, _WEIGHTS / _WEIGHTS.sum()))
-    return _interpolate(modelled, policy.mean[:, None] + policy.sigma[:, None] * nodes) @ weights
+def direct_method(policy: Gaussian, modelled: Modelled) -> Tensor:
+    """Gauss-Hermite quadrature covers the noise."""
+    nodes, weights = (torch.as_tensor(part, dtype=policy.mean.dtype) for part in (_NODES, _WEIGHTS / _WEIGHTS.sum()))
+    return weights @ modelled((policy.mean + policy.sigma * nodes[:, None]).clamp(0, 1))
 
 
-def doubly_robust(policy: Gaussian, logged: Logged, modelled: Tensor) -> Tensor:
+def doubly_robust(policy: Gaussian, logged: Logged, modelled: Modelled) -> Tensor:
     """The modelled utility, plus the importance-weighted residual of the model."""
-    residuals = logged.utilities - _interpolate(modelled, logged.draws[:, None])[:, 0]
+    residuals = logged.utilities - modelled(logged.draws.clamp(0, 1))
     # Only large weights are clipped: raising the small ones would add bias and remove no variance.
     return direct_method(policy, modelled) + importance_weights(policy, logged).clamp(max=WEIGHT_LIMIT) * residuals
-
-
-def _interpolate(table: Tensor, draws: Tensor) -> Tensor:
-    places = draws.clamp(0, 1) * (table.shape[1] - 1)
-    left = places.detach().long().clamp(max=table.shape[1] - 2)
-    return torch.lerp(table.gather(1, left), table.gather(1, left + 1), places - left)
 
 
 def _divergence(policy: Gaussian, logging: Gaussian) -> Tensor:

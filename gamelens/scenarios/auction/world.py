@@ -6,6 +6,8 @@ import numpy as np
 
 from gamelens.agents.bidding import Bidder, shading
 from gamelens.agents.bidding.allocator import Allocator
+from gamelens.agents.bidding.policy import NetworkPolicy
+from gamelens.aliases import Array
 from gamelens.games import AdAuction
 from gamelens.games.ad_world import ContextFeature, draw_catalogues
 from gamelens.scenarios.auction.settings import ESTIMATORS, BidderSettings, TrainSettings
@@ -37,18 +39,18 @@ def untrained_bidders(settings: TrainSettings, game: AdAuction, run: int = 0) ->
             allocator = Allocator.untrained(
                 agent.num_items, len(features), bool(agent.allocator.kwargs.thompson_sampling)
             )
-        rule = _shading_rule(agent.bidder, catalogue.values.max(), rng)
+        rule = _shading_rule(agent.bidder, catalogue.values, rng)
         bidders.append(Bidder(tuple(f.name for f in features), index, catalogue.values, allocator, rule, agent.memory))
     return bidders
 
 
-def _shading_rule(bidder: BidderSettings, highest_value: float, rng: np.random.Generator) -> shading.Shading:
+def _shading_rule(bidder: BidderSettings, values: Array, rng: np.random.Generator) -> shading.Shading:
     gamma, sigma = bidder.kwargs.init_gamma, bidder.kwargs.gamma_sigma
     if gamma is None or sigma is None:
         return shading.Truthful()
     if bidder.type == "EmpiricalShadedBidder":
         return shading.Empirical(gamma, sigma)
     if bidder.kwargs.inference == "search":
-        return shading.Searched.untrained(gamma, sigma, highest_value)
+        return shading.Searched.untrained(gamma, sigma, values.max())
     estimator = next(name for name, (kind, _) in ESTIMATORS.items() if kind == bidder.type)
-    return shading.Policy.untrained(gamma, sigma, estimator, bidder.kwargs.loss or "", rng)
+    return NetworkPolicy.untrained(gamma, sigma, values, estimator, bidder.kwargs.loss or "", rng)
