@@ -70,10 +70,8 @@ def speed(folder: str) -> None:
         for seat in range(len(agents)):
             call = lambda: gamelens.payoff_values(game, agents, seat, matches=matches)  # noqa: B023, E731
             credit, seconds = min((cpu_timed(call) for _ in range(1 if "40" in name else 5)), key=lambda own: own[1])
-            print(
-                f"{name:22} {seat}: {seconds:6.3f} s, {credit.matches:7,} matches, errors {relative_stderr(credit):.2%}",
-                flush=True,
-            )
+            errors = relative_stderr(credit)
+            print(f"{name:22} {seat}: {seconds:6.3f} s, {credit.matches:7,} matches, errors {errors:.2%}", flush=True)
 
 
 def peak_at_ten_times(folder: Path, matches: int | None) -> str:
@@ -91,7 +89,7 @@ def memory(folder: str) -> None:
 
 
 def coverage(seeds: str = "200", first: str = "1000") -> None:
-    """The share of 95% intervals that hold the truth. Values that are truly zero would all be held, and are left out."""
+    """The share of 95% intervals that hold the truth. Those of values that are zero all do, and are left out."""
 
     def guessing(votes: list[float], matches: int | None, **rules: object) -> tuple[Callable, np.ndarray]:
         game = solved.Guessing(votes, **rules)
@@ -156,7 +154,6 @@ def peers(folder: str, *names: str) -> None:
         "KernelSHAP": partial(approximator.KernelSHAP, pairing_trick=True),
         "LeverageSHAP": approximator.LeverageSHAP,
         "OddSHAP": approximator.OddSHAP,
-        "RegressionMSR": partial(approximator.RegressionMSR, index="SV"),
     }
     warnings.simplefilter("ignore")
     for name in names or CONTESTS:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 
@@ -202,8 +202,16 @@ def _seated(game: Game, agents: Sequence[Entry]) -> tuple[list[Agent], list[str]
     sizes = sorted({game.players, scenario_named(game.scenario).table_size(game)})
     if isinstance(agents, str) or not isinstance(agents, Sequence) or len(agents) not in sizes:
         raise InputError(f"agents must be a list of {' or '.join(map(str, sizes))} for this game, one for each seat.")
-    table = [checked_agent(entry, game, seat=k % game.players) for k, entry in enumerate(agents)]
+    table = [
+        entry if _is_ours(entry) else checked_agent(entry, game, seat=k % game.players)
+        for k, entry in enumerate(agents)
+    ]
     return table, [f"{_plain_name(entry).removeprefix('the ')} {k}" for k, entry in enumerate(agents)]
+
+
+def _is_ours(entry: Entry) -> TypeGuard[Agent]:
+    """Our own kinds of agent keep the engine's contract, and checking them would take a fifth of a small job."""
+    return isinstance(entry, Agent) and type(entry).__module__.startswith("gamelens.agents.")
 
 
 def _plain_name(entry: object) -> str:

@@ -45,7 +45,8 @@ class RunPayoff:
         else:
             credit = run.scenario.gap(company, run.names, self.pair, settings, self.progress)
         kind = AgentValues if settings.of == "agents" else Credited
-        return kind(replace(credit, notes=[*credit.notes, *run.notes]), self.origin, settings)
+        credit = replace(credit, findings=[*run.alarms, *credit.findings], notes=[*credit.notes, *run.notes])
+        return kind(credit, self.origin, settings)
 
 
 def _pair(by_earnings: list[int], chosen: list[int]) -> tuple[int, int]:

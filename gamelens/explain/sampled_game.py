@@ -15,7 +15,7 @@ from gamelens.explain.unseen import Jumps
 
 MOST_PLAYERS_FOR_EXACT = 5  # with more, further draws help more than further coalitions do
 LEAST_DRAWS = 32
-LOSS_SHARE = 8  # where losses take coalitions of their own, one draw in this many measures them
+LOSS_SHARE = 16  # where losses take coalitions of their own, one draw in this many measures them
 ROUNDING = 64 * EPSILON  # of the largest worth
 
 

@@ -8,7 +8,7 @@ from gamelens.aliases import Array, Arrays
 from gamelens.analysis.payoff.company import Company
 from gamelens.analysis.payoff.experiment import Batch, Experiment
 from gamelens.analysis.payoff.pool import Pool
-from gamelens.analysis.payoff.watching import watch
+from gamelens.analysis.payoff.watching import MOST_CELLS, watch
 from gamelens.games import Game
 from gamelens.games.engine import usual_turns
 from gamelens.games.lineup import Post
@@ -49,7 +49,8 @@ class HiddenInputs(Experiment):
 
     def _watched(self, company: Company, matches: int, rng: np.random.Generator) -> Pool:
         rows = LEAST_ROWS_TO_AGREE if self.conditional else LEAST_ROWS
-        matches = max(matches, LEAST_WATCHED, int(rows / self._rows_in_a_match))
+        for_rows = min(int(rows / self._rows_in_a_match), MOST_CELLS // len(company.game.features))
+        matches = max(matches, LEAST_WATCHED, for_rows)
         pool = watch(company, matches, BLOCKS, rng)
         self._rows_in_a_match = max(1, len(pool.rows) / matches)
         return pool

@@ -65,7 +65,7 @@ def credit_inputs(
     table = _table(names, values, losses, shares)
     findings = input_findings(f"{subject.name} {company.words}", table, (base, full, gain), outcome.per, shares)
     facts: dict[str, object] = {"removal": settings.removal, "action": shares and shares.action}
-    about = outcome.per, outcome.matches, table, caption, findings, [*notes, *subject.notes]
+    about = outcome.per, outcome.matches, table, caption, [*subject.alarms, *findings], [*notes, *subject.notes]
     return Credit(subject.name, company.words, names, values, base, full, gain, *about, facts=facts)
 
 
