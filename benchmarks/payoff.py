@@ -23,17 +23,18 @@ from threadpoolctl import threadpool_limits
 import gamelens
 from gamelens.analysis.payoff.company import company_of
 from gamelens.analysis.payoff.hiding import HiddenInputs
+from gamelens.games import play
 from gamelens.settings.commands import ExplanationSettings
 from tests import solved_games as solved
 
 THESIS_WEIGHTS = (-4, -2, -1, 0, 1, 2, 4, 8)
-# The run, its company, our matches, the truth's, and the numbers of coalitions that shapiq tries.
+# The run, its company, our matches, the truth's, the numbers of coalitions that suit shapiq best, and its repeats.
 CONTESTS = {
-    "player-16": ("outsiders", 4096, 200_000, (128, 512, 2048)),
-    "bidder-16": ("self-play", 20_000, 1_000_000, (64, 128, 512)),
-    "bidder-40": ("self-play", 10_000, 500_000, (160, 320, 1280)),
+    "player-16": ("outsiders", 4096, 40_000, (256, 1024), 3),
+    "bidder-16": ("self-play", 50_000, 600_000, (128, 256), 4),
+    "bidder-40": ("self-play", 50_000, 400_000, (320, 640), 2),
 }
-FEWER, REPEATS = 5, 4  # shapiq gets this many times our matches
+FEWER = 5  # shapiq gets this many times our matches
 
 
 def train(folder: str, seed: str = "0") -> None:
@@ -67,9 +68,12 @@ def speed(folder: str) -> None:
         run = gamelens.load(Path(folder, name))
         game, agents, matches = run.game, run.agents, 4096 if name == "player" else None
         gamelens.payoff_values(game, agents, matches=64)
+        if matches:  # shows how fast the machine is just now
+            plain = min(cpu_timed(partial(play, game, agents, matches=matches))[1] for _ in range(9))
+            print(f"{name}: one plain play takes {plain:.4f} s")
         for seat in range(len(agents)):
-            call = lambda: gamelens.payoff_values(game, agents, seat, matches=matches)  # noqa: B023, E731
-            credit, seconds = min((cpu_timed(call) for _ in range(1 if "40" in name else 5)), key=lambda own: own[1])
+            call = partial(gamelens.payoff_values, game, agents, seat, matches=matches)
+            credit, seconds = min((cpu_timed(call) for _ in range(1 if "40" in name else 3)), key=lambda own: own[1])
             errors = relative_stderr(credit)
             print(f"{name:22} {seat}: {seconds:6.3f} s, {credit.matches:7,} matches, errors {errors:.2%}", flush=True)
 
@@ -88,7 +92,7 @@ def memory(folder: str) -> None:
             print(f"{name:10}", process.submit(peak_at_ten_times, Path(folder, name), matches).result(), flush=True)
 
 
-def coverage(seeds: str = "200", first: str = "1000") -> None:
+def coverage(seeds: str = "100", first: str = "1000") -> None:
     """The share of 95% intervals that hold the truth. Those of values that are zero all do, and are left out."""
 
     def guessing(votes: list[float], matches: int | None, **rules: object) -> tuple[Callable, np.ndarray]:
@@ -108,7 +112,7 @@ def coverage(seeds: str = "200", first: str = "1000") -> None:
         "3 inputs, 200 matches": guessing([3, 2, 2], 200),
         "rare coins that last 20 rounds": guessing([3, 2, 2], 4096, chance=0.1, rounds=20, lasting=True),
         "7 inputs, with luck, in millions": guessing([5, 3, 2, 2, 1, 1, 0], 2000, luck="all", prize=1e6, wage=1e9),
-        "12 inputs, by default": guessing([5, 4, 3, 3, 2, 2, 2, 1, 1, 1, 1, 0], None),
+        "12 inputs, 10,000 matches": guessing([5, 4, 3, 3, 2, 2, 2, 1, 1, 1, 1, 0], 10_000),
         "draws that depend on actions": guessing([3, 2, 2], 1000, luck="yes", chance=0.3),
     }
     for name, (explain, truth) in cases.items():
@@ -151,13 +155,12 @@ def peers(folder: str, *names: str) -> None:
     from shapiq import approximator
 
     kinds = {
-        "KernelSHAP": partial(approximator.KernelSHAP, pairing_trick=True),
         "LeverageSHAP": approximator.LeverageSHAP,
         "OddSHAP": approximator.OddSHAP,
     }
     warnings.simplefilter("ignore")
     for name in names or CONTESTS:
-        (among, matches, for_truth, budgets), run = CONTESTS[name], gamelens.load(Path(folder, name))
+        (among, matches, for_truth, budgets, repeats), run = CONTESTS[name], gamelens.load(Path(folder, name))
         truth = run.payoff(among=among, matches=for_truth, seed=99)
 
         def error(estimates: list[np.ndarray], truth=truth) -> float:
@@ -166,7 +169,7 @@ def peers(folder: str, *names: str) -> None:
             return np.sqrt(max(squares, 0)) / np.linalg.norm(truth.values)
 
         rounds = counting(run.game)
-        ours = [run.payoff(among=among, matches=matches, seed=seed).values for seed in range(4 * REPEATS)]
+        ours = [run.payoff(among=among, matches=matches, seed=seed).values for seed in range(2 * repeats)]
         played, inputs = rounds[0] // (len(ours) * run.game.rounds), len(truth.values)
         print(f"{name}: gamelens {error(ours):.2%} with {played:,} matches in all", flush=True)
         for budget in budgets:
@@ -174,7 +177,7 @@ def peers(folder: str, *names: str) -> None:
             for label, kind in kinds.items():
                 estimates = [
                     kind(inputs, random_state=seed).approximate(budget, mean_payoff(run, among, each, seed))
-                    for seed in range(REPEATS)
+                    for seed in range(repeats)
                 ]
                 errors[label] = error([own.get_n_order_values(1) for own in estimates])
             listed = ", ".join(f"{kind} {own:.2%}" for kind, own in errors.items())

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, TypeGuard
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gamelens.agents.fixed import Fixed
 from gamelens.aliases import Array, Progress, no_progress
 from gamelens.analysis.payoff.company import Company, company_of
 from gamelens.analysis.payoff.credit import Credit
+from gamelens.analysis.payoff.effort import require_affordable
 from gamelens.analysis.payoff.of_agents import credit_agents
 from gamelens.analysis.payoff.of_inputs import credit_inputs
 from gamelens.analysis.subject import SOURCES, Subject
@@ -21,7 +22,8 @@ from gamelens.api.explained import Origin
 from gamelens.api.of_agents import Rows, feature_rows, rules_of
 from gamelens.api.own import Against, Entry, checked_agent, choose_game, made_agent, name_of, named_entries
 from gamelens.errors import InputError, require_count
-from gamelens.games import Agent, Game
+from gamelens.explain.inputs import read_groups
+from gamelens.games import Agent, Game, check_agent
 from gamelens.games.agent_conformance import plays_its_policy
 from gamelens.games.engine import checked_action
 from gamelens.runs.user_code import UserCode, is_reference
@@ -67,6 +69,8 @@ def payoff_values(
         rules = rules_of(choose_game(game, code))
         table, names = _seated(rules, agents)
         require_count("seat", seat, least=0, most=len(table) - 1)
+        credited, _ = read_groups(settings.groups, list(getattr(table[seat], "policy_columns", ())))
+        _check(rules, table, len(credited), settings)
         subject = scenario_named(rules.scenario).subject(names[seat], rules, table, int(seat), is_users=True)
         company = company_of(subject, "self-play")
         if others := [*names[:seat], *names[seat + 1 :]]:
@@ -95,6 +99,7 @@ def agent_values(
     with UserCode() as code:
         rules = rules_of(choose_game(game, code))
         table, names = _seated(rules, agents)
+        _check(rules, table, len(table), settings)
         company = Company(rules, table, "at this table")
         credit = agents_credit(company, names, stand_in, settings, code, no_progress)
     return AgentValues(credit, Origin(credit.subject), settings)
@@ -179,6 +184,7 @@ def agents_credit(
 def _stand_in(game: Game, given: Entry | float, code: UserCode) -> tuple[str, Agent]:
     """With the words that name it."""
     action = game.actions[0]
+    one = f"{'an' if action.name[:1] in 'aeiou' else 'a'} {action.name}"
     if isinstance(given, str) and given in (action.choices or ()):
         given = list(action.choices or ()).index(given)
     elif isinstance(given, str) and given.removeprefix("-").replace(".", "", 1).isdecimal():
@@ -188,30 +194,30 @@ def _stand_in(game: Game, given: Entry | float, code: UserCode) -> tuple[str, Ag
             value = checked_action(action, np.array([given], float))[0]
         except InputError as error:
             raise InputError(f"The stand-in cannot play. {error}") from None
-        words = f"the {action.name} {action.choices[value]}" if action.choices else f"a {action.name} of {value:g}"
+        words = f"the {action.name} {action.choices[value]}" if action.choices else f"{one} of {value:g}"
         return words, Fixed(action.name, value)
     if isinstance(given, str) and not is_reference(given):
-        return given, scenario_named(game.scenario).entrant(given, game, [f"a {action.name}"])
+        return given, scenario_named(game.scenario).entrant(given, game, [one])
     entry = code.load(given) if isinstance(given, str) else given
     agent = checked_agent(entry, game) if len(game.actions) == 1 else made_agent(entry, game)
     return _plain_name(entry), agent
 
 
 def _seated(game: Game, agents: Sequence[Entry]) -> tuple[list[Agent], list[str]]:
-    """The agents, checked, and a name for each."""
+    """The agents, still unchecked, and a name for each."""
     sizes = sorted({game.players, scenario_named(game.scenario).table_size(game)})
     if isinstance(agents, str) or not isinstance(agents, Sequence) or len(agents) not in sizes:
         raise InputError(f"agents must be a list of {' or '.join(map(str, sizes))} for this game, one for each seat.")
-    table = [
-        entry if _is_ours(entry) else checked_agent(entry, game, seat=k % game.players)
-        for k, entry in enumerate(agents)
-    ]
-    return table, [f"{_plain_name(entry).removeprefix('the ')} {k}" for k, entry in enumerate(agents)]
+    table = [checked_agent(own, game) if isinstance(own, str) else made_agent(own, game) for own in agents]
+    return table, [f"{_plain_name(entry).removeprefix('the ')} (agent {k})" for k, entry in enumerate(agents)]
 
 
-def _is_ours(entry: Entry) -> TypeGuard[Agent]:
-    """Our own kinds of agent keep the engine's contract, and checking them would take a fifth of a small job."""
-    return isinstance(entry, Agent) and type(entry).__module__.startswith("gamelens.agents.")
+def _check(game: Game, table: Sequence[Agent], players: int, settings: PayoffSettings) -> None:
+    """The size comes first, since checking agents in a large game takes long. Our own kinds of agent need no check."""
+    require_affordable(game, max(players, 1), settings)
+    for k, agent in enumerate(table):
+        if not type(agent).__module__.startswith("gamelens.agents."):
+            check_agent(agent, game, seat=k % game.players, explainable=False)
 
 
 def _plain_name(entry: object) -> str:

@@ -81,7 +81,8 @@ class FunctionAgent(Agent):
     def policy(self, rows: Array) -> Arrays:
         result = self.function(rows)
         named = result if isinstance(result, dict) else {self.action or "action": result}
-        return {name: np.asarray(values) for name, values in named.items()}
+        # One value stands for every row, as it does in play.
+        return {name: np.asarray(own) if np.ndim(own) else np.full(len(rows), own) for name, own in named.items()}
 
 
 Player = Agent | Rule  # whatever can take a seat

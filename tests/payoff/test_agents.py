@@ -20,7 +20,7 @@ from tests.unlike_games import Counts, Cycles, Hands, Offers, takes_above
 
 
 def constant(value):
-    return lambda rows: np.full(len(rows), value)
+    return lambda rows: value
 
 
 @pytest.mark.parametrize("players", [4, 12])
@@ -123,4 +123,4 @@ def test_an_auction_draws_its_seats_from_all_bidders():
     for k in (0, 2):
         credit = payoff_values(game, bidders, k, matches=20_000)
         assert credit.payoff == pytest.approx(paid[lineup == k].mean(), abs=4 * credit.payoff_stderr)
-    assert payoff_values(game, bidders[1:], 1, matches=64).summary["among"] == "against Bidder 0"
+    assert payoff_values(game, bidders[1:], 1, matches=64).summary["among"] == "against Bidder (agent 0)"

@@ -99,3 +99,10 @@ def test_new_agents_take_their_old_payoffs_away(gamelens, gdd):
 def test_mistakes_are_named_and_leave_nothing(gamelens, gdd, arguments, message):
     assert message in gamelens("payoff", gdd, *arguments, fails=True)
     assert not (gdd / "payoff").exists()
+
+
+def test_a_failed_run_says_so_first():
+    run = library.evolve(generations=1, seed=0)
+    assert run.alarms
+    for of in ("inputs", "agents"):
+        assert run.payoff(of=of, matches=64).findings[0] == run.alarms[0]

@@ -279,11 +279,11 @@ def test_a_job_too_large_is_refused_before_any_long_play():
         steps = 0
 
         def step(self, state, actions, rng):
-            self.steps += len(state) > 100
+            self.steps += 1
             return super().step(state, actions, rng)
 
     game = Long([1] * 60, rounds=100_000)
     game.features = tuple(Feature(f"coin {k}", 0, 1) for k in range(60))
     with pytest.raises(InputError, match=r"too large.*`groups`"):
         guess(game)
-    assert not game.steps
+    assert game.steps < 1000

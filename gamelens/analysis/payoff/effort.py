@@ -7,7 +7,8 @@ import numpy as np
 from gamelens.errors import InputError
 from gamelens.explain.plan import DEFAULT_TOLERANCE
 from gamelens.explain.sampled_game import LEAST_DRAWS, coalitions_for
-from gamelens.games import Game
+from gamelens.games import Game, play
+from gamelens.games.conformance import Dice
 from gamelens.settings.commands import PayoffSettings
 
 # By default play stops at this many matches or, over all coalitions, rounds or numbers that the seats observe.
@@ -28,6 +29,13 @@ class Effort:
     tolerance: float  # zero plays them all
     batch: int  # matches that are played at once
     bundle: int  # matches in a draw, should they not be independent
+
+
+def require_affordable(game: Game, players: int, settings: PayoffSettings) -> bool:
+    """Refuse what is sure to be too large. Returns whether matches can end early, so that their length is open."""
+    can_end = play(game, [Dice(game)] * game.players, rounds=1, matches=2).cut_off is not None
+    plan_effort(game, players, 1, 1 if can_end else game.rounds, 1, settings)
+    return can_end
 
 
 def plan_effort(

@@ -10,11 +10,11 @@ import numpy as np
 
 from gamelens.aliases import Array, Progress
 from gamelens.analysis.payoff.company import Company
-from gamelens.analysis.payoff.effort import Effort, plan_effort
+from gamelens.analysis.payoff.effort import Effort, plan_effort, require_affordable
 from gamelens.explain.coalition_game import Draws
 from gamelens.explain.sampled_game import LEAST_DRAWS, Measured, SampledGame, Shares
 from gamelens.games import Agent, Played, play
-from gamelens.games.engine import Conduct, usual_turns
+from gamelens.games.engine import Conduct
 from gamelens.games.game import State
 from gamelens.settings.commands import PayoffSettings
 
@@ -66,15 +66,13 @@ class Experiment(ABC):
         lineup, opening = self.company.lineup(len(blocks), rng), self.company.game.start(len(blocks), rng)
         return Batch(int(rng.integers(SEEDS)), lineup, opening, blocks)
 
-    def play(
-        self, batch: Batch, conduct: Conduct, agents: Sequence[Agent] | None = None, rounds: int | None = None
-    ) -> Played:
+    def play(self, batch: Batch, conduct: Conduct, agents: Sequence[Agent] | None = None) -> Played:
         company, matches = self.company, len(batch.blocks)
         alike: dict[str, Any] = {"seed": batch.seed, "lineup": batch.lineup, "opened": copy.deepcopy(batch.opening)}
-        played = play(company.game, agents or company.agents, rounds, matches, **alike, conduct=conduct)
+        played = play(company.game, agents or company.agents, matches=matches, **alike, conduct=conduct)
         self.can_end |= played.cut_off is not None
         self.lengths = played.lengths
-        if played.cut_off is not None and rounds is None:
+        if played.cut_off is not None:
             self.cut_off = max(self.cut_off, float(played.cut_off.mean()))
         return played
 
@@ -128,22 +126,14 @@ def run_experiment(experiment: Experiment, settings: PayoffSettings, task: str, 
 
 
 def _effort(experiment: Experiment, settings: PayoffSettings, rng: np.random.Generator) -> Effort:
-    """A batch lasts as long as its longest match, which in a game that can end only play can tell."""
-
-    def plan(rounds: int) -> Effort:
-        sizes = experiment.players, experiment.outputs, rounds, experiment.slowdown()
-        return plan_effort(experiment.company.game, *sizes, settings)
-
-    plan(1)
-    experiment.play(experiment.batch(np.zeros(2, np.intp), rng), usual_turns, rounds=1)
-    if not experiment.can_end:
-        plan(experiment.company.game.rounds)  # refuses before any long play
-        if not experiment.slows_with_background:
-            return plan(experiment.company.game.rounds)
-    experiment.prepare(PILOT_MATCHES, rng)
-    pilot = experiment.batch(np.arange(PILOT_MATCHES) % experiment.blocks, rng)
-    experiment.payoffs(rng.random((PILOT_MATCHES, experiment.players)) < rng.random((PILOT_MATCHES, 1)), pilot)
-    return plan(int(experiment.lengths.max()))
+    """A batch lasts as long as its longest match, which in a game that can end only a pilot can tell."""
+    game, rounds = experiment.company.game, experiment.company.game.rounds
+    if require_affordable(game, experiment.players, settings) or experiment.slows_with_background:
+        experiment.prepare(PILOT_MATCHES, rng)
+        pilot = experiment.batch(np.arange(PILOT_MATCHES) % experiment.blocks, rng)
+        experiment.payoffs(rng.random((PILOT_MATCHES, experiment.players)) < rng.random((PILOT_MATCHES, 1)), pilot)
+        rounds = int(experiment.lengths.max())
+    return plan_effort(game, experiment.players, experiment.outputs, rounds, experiment.slowdown(), settings)
 
 
 class _EntangledError(Exception):

@@ -10,7 +10,7 @@ from gamelens.analysis.payoff.company import Company
 from gamelens.analysis.payoff.credit import Amounts, Credit, about_the_play, is_clear, part
 from gamelens.analysis.payoff.experiment import run_experiment
 from gamelens.analysis.payoff.replacing import ReplacedAgents
-from gamelens.analysis.wording import listing
+from gamelens.analysis.wording import counted, listing
 from gamelens.errors import InputError
 from gamelens.explain.sampled_game import Measured
 from gamelens.games import Agent
@@ -64,6 +64,8 @@ def _effects(names: Sequence[str], welfare: Measured, gifts: Measured, shown: Am
         f"{names[k]} {'raises' if welfare.mean[k] > 0 else 'lowers'} welfare by {shown(_size(part(welfare, k)))}."
         for k in sorted(order[:MOST_NAMED])
     ]
+    if len(order) > MOST_NAMED:
+        lines.append(f"The table has {counted(len(order) - MOST_NAMED, 'smaller effect')} that can be told from zero.")
     if not clear.any():
         lines.append("No agent has an effect on welfare that can be told from zero.")
     elif not clear.all():

@@ -49,15 +49,22 @@ class Pool:
     @cached_property
     def _distinct(self) -> tuple[Array, Array, Array, Array]:
         """Each block's distinct rows, their counts, where the blocks start, and the rows in order of each column."""
-        parts = [np.unique(own, axis=0, return_counts=True) for own in np.split(self.rows, self.starts[1:-1])]
+        parts = [_counted(own) for own in np.split(self.rows, self.starts[1:-1])]
         starts = np.append(0, np.cumsum([len(counts) for _, counts in parts]))
         orders = [start + own.argsort(axis=0, kind="stable") for (own, _), start in zip(parts, starts, strict=False)]
         rows, counts = (np.concatenate(own) for own in zip(*parts, strict=True))
-        return rows, counts, starts, np.ascontiguousarray(np.concatenate(orders).T)
+        return np.asfortranarray(rows), counts, starts, np.ascontiguousarray(np.concatenate(orders).T)
 
     @property
     def most_distinct(self) -> int:
         return int(np.diff(self._distinct[2]).max())
+
+
+def _counted(rows: Array) -> tuple[Array, Array]:
+    """The distinct rows, and how often each stands."""
+    keys = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
+    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
+    return rows[first], counts
 
 
 @numba.njit(cache=True, nogil=True)
@@ -93,7 +100,7 @@ def _mix_with_agreeing(
 ) -> Array:
     """Only the rows that agree on the rarest seen value are searched."""
     unmatched = np.zeros(len(blocks), np.bool_)
-    agreeing, running = np.empty(len(table), np.intp), np.empty(len(table), np.int64)
+    agreeing = np.empty(len(table), np.intp)
     for match in range(len(blocks)):
         out[:, match] = columns[:, match]
         if seen[:, match].all():
@@ -104,18 +111,24 @@ def _mix_with_agreeing(
             if seen[column, match]:
                 own = _with_value(table[:, column], orders[column, first:stop], columns[column, match])
                 candidates = own if len(own) < len(candidates) else candidates
-        found = total = 0
-        for row in candidates:
-            agrees = True
-            for column in range(len(columns)):
-                agrees &= (not seen[column, match]) | (table[row, column] == columns[column, match])
-            total += counts[row] * agrees
-            agreeing[found], running[found] = row, total
-            found += agrees
-        unmatched[match] = not found
-        if found:
-            out[:, match] = table[agreeing[np.searchsorted(running[:found], int(chance[match] * total), side="right")]]
+        for column in range(len(columns)):
+            if seen[column, match]:
+                candidates = _narrowed(candidates, table[:, column], columns[column, match], agreeing)
+        unmatched[match] = len(candidates) == 0
+        if len(candidates):
+            running = counts[candidates].cumsum()
+            out[:, match] = table[candidates[np.searchsorted(running, int(chance[match] * running[-1]), side="right")]]
     return unmatched
+
+
+@numba.njit(cache=True, nogil=True)
+def _narrowed(rows: Array, column: Array, value: float, out: Array) -> Array:
+    """Those of the `rows` in which the `column` has this value. `out` may hold the rows themselves."""
+    found = 0
+    for row in rows:
+        out[found] = row
+        found += column[row] == value
+    return out[:found]
 
 
 @numba.njit(cache=True, nogil=True)
