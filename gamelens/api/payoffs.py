@@ -61,7 +61,8 @@ def payoff_values(
         per: by default "round", but "match" in a game that can end early.
         groups: name -> inputs that are hidden together.
         matches: how many to play under each coalition. With a `tolerance`, the most.
-        tolerance: stop once the norm of the standard errors is this share of the values'. The default is 0.02.
+        tolerance: stop once the norm of the standard errors is this share of the values'. The default is 0.02, and
+            0.04 with more than 20 inputs.
     """
     flags = {"removal": removal, "per": per, "groups": groups, "matches": matches, "tolerance": tolerance, "seed": seed}
     settings = load_settings(None, flags, background=background)

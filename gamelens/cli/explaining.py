@@ -145,7 +145,9 @@ def payoff(
     out: Annotated[Path | None, option("Folder to write. Default: RUN/payoff, or runs/payoff.")] = None,
     seed: Seed = None,
     matches: Annotated[int | None, option("Matches under each coalition. Default: until the tolerance.")] = None,
-    tolerance: Annotated[float | None, option("Stop at this relative standard error. Default: 0.02.")] = None,
+    tolerance: Annotated[
+        float | None, option("Stop at this relative standard error. Default: 0.02; past 20 inputs, 0.04.")
+    ] = None,
     removal: Annotated[str | None, option("interventional (the default), or conditional for discrete inputs.")] = None,
     per: Annotated[str | None, option("round, or match: the default in a game that can end early.")] = None,
     background: Background = None,

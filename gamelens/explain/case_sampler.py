@@ -46,17 +46,21 @@ class CaseSampler(Sampler):
         return self.refined_on
 
     def _refine(self, wanted: int) -> bool:
+        walks, cuts = self.main, self.refined
         estimate, unseen = self._merged()
-        if unseen.sum() > MOST_DOUBT * estimate.variance.sum():
-            return False
-        if self.refined is None:
-            self.refined_on = self.main.moves > 0
-            if not self._can_refine(int(self.refined_on.sum())):
+        is_in_doubt = unseen.sum() > MOST_DOUBT * estimate.variance.sum()
+        as_many_again = self._with_remainder(min(wanted, walks.draws))
+        if cuts is None:
+            self.refined_on = walks.moves > 0
+            if is_in_doubt or not self._can_refine(int(self.refined_on.sum())):
                 return False
-            wanted = self._with_remainder(min(wanted, self.main.draws))
-        elif self.refined.variance.sum() * self.refined.cost > self.main.variance.sum() * self.main.cost:
+            self.refined = self._stage("cuts", as_many_again, self.refined_on, None)
+        elif cuts.variance.sum() * cuts.cost > walks.variance.sum() * walks.cost:
             return False
-        self.refined = self._stage("cuts", wanted, self.refined_on, self.refined)
+        elif is_in_doubt:  # which falls with the square of the walks, so a few do
+            self.main = self._stage(self.method, as_many_again, self.everything, walks)
+        else:
+            self.refined = self._stage("cuts", wanted, self.refined_on, cuts)
         return True
 
     def _design(self, method: str, features: int, budget: int) -> Design:

@@ -12,8 +12,9 @@ from gamelens.games.conformance import Dice
 from gamelens.settings.commands import PayoffSettings
 
 # By default play stops at this many matches or, over all coalitions, rounds or numbers that the seats observe.
-USUAL_MATCHES, USUAL_ROUNDS, USUAL_CELLS = 160_000, 16_000_000, 1_000_000_000
+USUAL_MATCHES, USUAL_ROUNDS, USUAL_CELLS = 160_000, 16_000_000, 800_000_000
 LEAST_USUAL_MATCHES = 256
+MANY_PLAYERS, TOLERANCE_FOR_MANY = 20, 0.04  # each has less to show, and each match costs more
 PATIENCE = 10  # times as many, for a tolerance that the user chose
 MAX_MATCHES, MAX_PLAYS, MAX_CELLS = 2_000_000, 10**9, 10**11
 MAX_PLAYERS = 1000
@@ -63,5 +64,6 @@ def plan_effort(
     batch = max(batch, SMALL_BATCH)
     bundles = int(np.clip(BUNDLED_ROUNDS // (coalitions * rounds), LEAST_DRAWS, MOST_BUNDLES))
     bundle = max(2, min(matches // bundles, batch) // 2 * 2)  # even, since outsiders are of two kinds in equal numbers
-    tolerance = settings.tolerance or (0.0 if settings.matches else DEFAULT_TOLERANCE)
+    usual_tolerance = TOLERANCE_FOR_MANY if players > MANY_PLAYERS else DEFAULT_TOLERANCE
+    tolerance = settings.tolerance or (0.0 if settings.matches else usual_tolerance)
     return Effort(matches, tolerance, batch, bundle)
