@@ -28,13 +28,14 @@ from gamelens.settings.commands import ExplanationSettings
 from tests import solved_games as solved
 
 THESIS_WEIGHTS = (-4, -2, -1, 0, 1, 2, 4, 8)
-# The run, its company, our matches, the truth's, the numbers of coalitions that suit shapiq best, and its repeats.
+# For each run: its company, our matches, the numbers of coalitions that suit shapiq best, and its repeats.
 CONTESTS = {
-    "player-16": ("outsiders", 4096, 40_000, (256, 1024), 3),
-    "bidder-16": ("self-play", 50_000, 600_000, (128, 256), 4),
-    "bidder-40": ("self-play", 50_000, 400_000, (320, 640), 2),
+    "player-16": ("outsiders", 4096, (256, 1024), 3),
+    "bidder-16": ("self-play", 40_000, (128, 256), 3),
+    "bidder-40": ("self-play", 30_000, (320, 640), 1),
 }
 FEWER = 5  # shapiq gets this many times our matches
+FOR_TRUTH = 4  # times our matches, in each of two runs
 
 
 def train(folder: str, seed: str = "0") -> None:
@@ -152,36 +153,30 @@ def mean_payoff(run, among: str, matches: int, seed: int) -> Callable:
 
 def peers(folder: str, *names: str) -> None:
     """We pay for every match, with background, checks and losses. shapiq pays only for its coalitions."""
-    from shapiq import approximator
+    from shapiq.approximator import LeverageSHAP, OddSHAP
 
-    kinds = {
-        "LeverageSHAP": approximator.LeverageSHAP,
-        "OddSHAP": approximator.OddSHAP,
-    }
     warnings.simplefilter("ignore")
     for name in names or CONTESTS:
-        (among, matches, for_truth, budgets, repeats), run = CONTESTS[name], gamelens.load(Path(folder, name))
-        truth = run.payoff(among=among, matches=for_truth, seed=99)
+        (among, matches, (fewer, more), repeats), run = CONTESTS[name], gamelens.load(Path(folder, name))
+        truths = [run.payoff(among=among, matches=FOR_TRUTH * matches, seed=seed).values for seed in (98, 99)]
 
-        def error(estimates: list[np.ndarray], truth=truth) -> float:
-            """Less the truth's own."""
-            squares = ((np.array(estimates) - truth.values) ** 2).sum(axis=1).mean() - (truth.stderr**2).sum()
-            return np.sqrt(max(squares, 0)) / np.linalg.norm(truth.values)
+        def error(estimates: list[np.ndarray], truths: list[np.ndarray] = truths) -> float:
+            """The two truths err independently, so their own errors cancel in these products."""
+            first, second = (np.array(estimates) - truth for truth in truths)
+            return np.sqrt((first * second).sum(axis=1).mean() / (truths[0] @ truths[1]))
 
         rounds = counting(run.game)
         ours = [run.payoff(among=among, matches=matches, seed=seed).values for seed in range(2 * repeats)]
-        played, inputs = rounds[0] // (len(ours) * run.game.rounds), len(truth.values)
+        played, inputs = rounds[0] // (len(ours) * run.game.rounds), len(ours[0])
         print(f"{name}: gamelens {error(ours):.2%} with {played:,} matches in all", flush=True)
-        for budget in budgets:
-            each, errors = FEWER * played // budget, {}
-            for label, kind in kinds.items():
-                estimates = [
-                    kind(inputs, random_state=seed).approximate(budget, mean_payoff(run, among, each, seed))
-                    for seed in range(repeats)
-                ]
-                errors[label] = error([own.get_n_order_values(1) for own in estimates])
-            listed = ", ".join(f"{kind} {own:.2%}" for kind, own in errors.items())
-            print(f"  {FEWER} times as many, as {budget:,} coalitions of {each:,}: {listed}", flush=True)
+        for kind, budget in ((LeverageSHAP, fewer), (LeverageSHAP, more), (OddSHAP, more)):
+            each = FEWER * played // budget
+            estimates = [
+                kind(inputs, random_state=seed).approximate(budget, mean_payoff(run, among, each, seed))
+                for seed in range(repeats)
+            ]
+            theirs = error([own.get_n_order_values(1) for own in estimates])
+            print(f"  {kind.__name__} {theirs:.2%} with {budget:,} coalitions of {each:,} matches", flush=True)
 
 
 if __name__ == "__main__":

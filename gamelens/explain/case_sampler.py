@@ -12,6 +12,7 @@ from gamelens.explain.sampler import FEATURES_FOR_CUTS, Sampler
 from gamelens.explain.spread import with_spread_of_blocks
 
 MOST_DOUBT = 0.25  # of the variance: beyond that, what walks may have missed is worth more walks
+WALK_SHARE = 32  # while cuts leave a player out, one draw in this many is a walk, which may yet find it at work
 
 
 class CaseSampler(Sampler):
@@ -49,6 +50,7 @@ class CaseSampler(Sampler):
         walks, cuts = self.main, self.refined
         estimate, unseen = self._merged()
         is_in_doubt = unseen.sum() > MOST_DOUBT * estimate.variance.sum()
+        are_walks_due = not self.refined_on.all() and WALK_SHARE * walks.draws < self.spent + wanted
         as_many_again = self._with_remainder(min(wanted, walks.draws))
         if cuts is None:
             self.refined_on = walks.moves > 0
@@ -57,7 +59,7 @@ class CaseSampler(Sampler):
             self.refined = self._stage("cuts", as_many_again, self.refined_on, None)
         elif cuts.variance.sum() * cuts.cost > walks.variance.sum() * walks.cost:
             return False
-        elif is_in_doubt:  # which falls with the square of the walks, so a few do
+        elif is_in_doubt or are_walks_due:  # doubt falls with the square of the walks, so a few do
             self.main = self._stage(self.method, as_many_again, self.everything, walks)
         else:
             self.refined = self._stage("cuts", wanted, self.refined_on, cuts)

@@ -287,3 +287,23 @@ def test_a_job_too_large_is_refused_before_any_long_play():
     with pytest.raises(InputError, match=r"too large.*`groups`"):
         guess(game)
     assert game.steps < 1000
+
+
+def test_an_input_that_matters_in_few_matches_is_found_among_many():
+    class Jackpot(Guessing):
+        """Its last coin is rarely up, and then a "yes" pays well."""
+
+        def start(self, matches, rng):
+            coins = super().start(matches, rng)
+            coins[:, -1] = rng.random(matches) < 1 / 2000
+            return coins
+
+        def step(self, state, actions, rng):
+            step = super().step(state, actions, rng)
+            step.payoffs[:, 1] += 100 * state[:, -1] * actions["guess"][:, 1]
+            return step
+
+    game = Jackpot([1] * 11 + [0])
+    credit = payoff_values(game, [says_no, lambda rows: game.passes(rows) | (rows[:, -1] > 0)], 1, matches=100_000)
+    assert credit.values[-1] > 0
+    assert_within_errors(credit.values[-1], credit.stderr[-1], 100 / 2000 / 2, 0.05)

@@ -41,7 +41,9 @@ def input_findings(
     if len(clear) and (unclear := table.index[~table["told_from_zero"] & ~idle].tolist()):
         lines.append(f"For {listing(unclear)}, the value cannot be told from zero.")
     if idle.any():
-        lines.append(f"No match paid differently for hiding {listing(table.index[idle].tolist())}.")
+        lines.append(
+            f"Hiding {listing(table.index[idle].tolist())} changed the payoff of no match in which it was tried."
+        )
     return lines + (_mismatches(table, shares.action) if shares else [])
 
 
