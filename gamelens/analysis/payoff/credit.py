@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gamelens.aliases import Array
-from gamelens.analysis.payoff.experiment import Outcome
+from gamelens.analysis.payoff.matches import Outcome
 from gamelens.analysis.wording import cut_off_in_words, number_format
 from gamelens.explain.sampled_game import Measured
 

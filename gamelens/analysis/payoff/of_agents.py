@@ -8,7 +8,7 @@ import pandas as pd
 from gamelens.aliases import Progress
 from gamelens.analysis.payoff.company import Company
 from gamelens.analysis.payoff.credit import Amounts, Credit, about_the_play, is_clear, part
-from gamelens.analysis.payoff.experiment import run_experiment
+from gamelens.analysis.payoff.matches import run_experiment
 from gamelens.analysis.payoff.replacing import ReplacedAgents
 from gamelens.analysis.wording import counted, listing
 from gamelens.errors import InputError

@@ -7,9 +7,9 @@ from gamelens.aliases import Array, Progress
 from gamelens.analysis.payoff.action_shares import ActionShares, action_shares
 from gamelens.analysis.payoff.company import Company
 from gamelens.analysis.payoff.credit import Credit, about_the_play, is_clear, part
-from gamelens.analysis.payoff.experiment import run_experiment
 from gamelens.analysis.payoff.hiding import HiddenInputs
 from gamelens.analysis.payoff.input_findings import input_findings
+from gamelens.analysis.payoff.matches import run_experiment
 from gamelens.analysis.subject import Subject
 from gamelens.analysis.wording import listing
 from gamelens.errors import InputError

@@ -16,7 +16,8 @@ import pandas as pd
 from gamelens.aliases import Array, Arrays, Progress
 from gamelens.analysis.payoff.company import Company
 from gamelens.analysis.payoff.credit import Amounts, Credit, about_the_play, is_clear, part
-from gamelens.analysis.payoff.experiment import Batch, Experiment, run_experiment
+from gamelens.analysis.payoff.experiment import Batch, Experiment
+from gamelens.analysis.payoff.matches import run_experiment
 from gamelens.explain.sampled_game import Measured
 from gamelens.games import AdAuction, Agent, Game, play
 from gamelens.games.engine import Conduct, usual_turns
