@@ -16,7 +16,8 @@ from gamelens.games.turns import Turns
 
 BLOCKS = 16  # of a background that we draw: their spread shows what its sampling does to the values
 LEAST_WATCHED = 4096  # matches
-LEAST_ROWS, LEAST_ROWS_TO_AGREE = 2**14, 2**18  # that are watched, over all blocks
+LEAST_ROWS, MOST_ROWS_TO_AGREE = 2**14, 2**18  # that are watched, over all blocks
+ROWS_FOR_EACH_DISTINCT = 64  # in a block, so that conditional removal seldom lacks one that agrees
 MOST_KEPT_CELLS = 2**23  # of the rows that were drawn for a batch
 SEARCHED_IN_A_ROUND = 200  # distinct rows that conditional removal searches in the time that a round takes
 
@@ -31,6 +32,7 @@ class HiddenInputs(Experiment):
         super().__init__(company, int(owners.max()) + 1, 1, per)
         self.owners, self.background, self.conditional = owners, background, conditional
         self.turns = self.unmatched = 0  # of conditional removal
+        self._rows_wanted = MOST_ROWS_TO_AGREE if conditional else LEAST_ROWS
         self._rows_in_a_match = float(company.game.rounds)
         self.slows_with_background, self.blocks = conditional, BLOCKS if isinstance(background, Company) else 1
         rows = np.zeros((1, len(owners))) if isinstance(background, Company) else background  # until `prepare`
@@ -48,11 +50,13 @@ class HiddenInputs(Experiment):
         return (self.pool if self.background is self.company else self._watched(self.company, 0, rng)).rows
 
     def _watched(self, company: Company, matches: int, rng: np.random.Generator) -> Pool:
-        rows = LEAST_ROWS_TO_AGREE if self.conditional else LEAST_ROWS
-        for_rows = min(int(rows / self._rows_in_a_match), MOST_CELLS // len(company.game.features))
+        for_rows = min(int(self._rows_wanted / self._rows_in_a_match), MOST_CELLS // len(company.game.features))
         matches = max(matches, LEAST_WATCHED, for_rows)
         pool = watch(company, matches, BLOCKS, rng)
         self._rows_in_a_match = max(1, len(pool.rows) / matches)
+        if self.conditional:
+            enough = BLOCKS * ROWS_FOR_EACH_DISTINCT * pool.most_distinct
+            self._rows_wanted = min(max(enough, LEAST_ROWS), MOST_ROWS_TO_AGREE)
         return pool
 
     def payoffs(self, present: Array, batch: Batch) -> Array:
