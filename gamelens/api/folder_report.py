@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from gamelens.api.learners import RECORDED_AS
 from gamelens.api.reporting import VARIANTS, views_of, write_report
 from gamelens.api.run import Run
 from gamelens.api.versions import Saved, reasons_to_leave_out
@@ -87,4 +88,5 @@ def _training(run: Run) -> Training:
     scenario, game, kind = run.scenario, run.settings.get("game"), run.trained.kind
     metrics = scenario.named_metrics(run.metrics, run.names)
     command = f"{COMMANDS[kind]} --game {game}" if game else COMMANDS[kind]
+    command += "".join(f" --bidder {label}" for label in run.settings.get(RECORDED_AS) or ())
     return Training(metrics, scenario.step, run.findings, run.settings, command, scenario.scales)

@@ -12,6 +12,7 @@ from gamelens.analysis.settling import settling_table
 from gamelens.analysis.subject import Subject
 from gamelens.api import of_agents
 from gamelens.api.explained import Explained, Origin
+from gamelens.api.learners import RECORDED_AS, GivenLearners, Learners, LearnerSources
 from gamelens.api.of_agents import Rows
 from gamelens.api.own import ChosenGame, GameSource, choose_game
 from gamelens.api.showing import Shown
@@ -42,6 +43,7 @@ class Run(Shown):
         own_game: Game | None = None,
         code: UserCode | None = None,
         field: Mapping[str, Agent] | None = None,
+        learners: Learners | None = None,
     ) -> None:
         self.trained, self._own_game, self._own_field = trained, own_game, field
         self._code = code or UserCode()  # open whenever the game plays, so that it has its own modules
@@ -50,7 +52,10 @@ class Run(Shown):
         self.checkpoints: list[int] = self.summary["checkpoints"]
         self.replicates: int = self.summary.get("runs", 1)
         self.has_own_game = self.settings.get("game") is not None
-        self.scenario = scenario_of(trained, own_game)
+        self.has_own_code = self.has_own_game or bool(self.settings.get(RECORDED_AS))  # so no result on it is reused
+        self.scenario, self._learners = scenario_of(trained, own_game), learners
+        if learners:
+            self.scenario = self.scenario.with_learners(learners)
         self.notes = self.scenario.notes(self.summary)
         self.alarms = self.scenario.alarms(self.summary, self.settings)
 
@@ -118,7 +123,8 @@ class Run(Shown):
 
     def with_settling(self, found: Explained, agent: int, settings: ExplainSettings) -> Explained:
         """Let an explanation of a final agent follow it back through the checkpoints."""
-        agent_at = partial(_agent_at, Run(self.trained), agent, settings.run)  # without the game, so that it pickles
+        without_game = Run(self.trained, learners=self._learners)  # so that it pickles
+        agent_at = partial(_agent_at, without_game, agent, settings.run)
         if settings.checkpoint is None and len(found.rows) > 1 and settings.whole_numbers != "choices":
             about = self.game.actions, agent_at, self.checkpoints
             found.measure_settling = partial(settling_table, found.analysis, *about, settings)
@@ -206,21 +212,27 @@ def _agent_at(run: Run, agent: int, replicate: int, checkpoint: int) -> Agent:
     return run.agent(agent, run=replicate, checkpoint=checkpoint)
 
 
-def load(folder: Path | str, game: GameSource = None, *, edited_game: bool = False) -> Run:
+def load(
+    folder: Path | str, game: GameSource = None, *, bidder: LearnerSources = None, edited_game: bool = False
+) -> Run:
     """A finished run of `evolve` or `train`. One of a user's own `game` needs that again, except to give its agents.
 
-    A game whose source has changed since the training is refused, unless `edited_game` accepts it.
+    Learners of the user's own need to be given again as `bidder`, to act or to be explained.
+    Source that has changed since the training is refused, unless `edited_game` accepts it.
     """
     with UserCode() as code:
-        return open_run(folder, choose_game(game, code), edited_game)
+        return open_run(folder, choose_game(game, code), edited_game, bidder)
 
 
-def load_agent(folder: Path | str, agent: int = 0, *, run: int = 0, checkpoint: int | None = None) -> Agent:
+def load_agent(
+    folder: Path | str, agent: int = 0, *, run: int = 0, checkpoint: int | None = None, bidder: LearnerSources = None
+) -> Agent:
     """A trained agent: by default the final one of the first replicate."""
-    return load(folder).agent(agent, run=run, checkpoint=checkpoint)
+    return load(folder, bidder=bidder).agent(agent, run=run, checkpoint=checkpoint)
 
 
-def open_run(folder: Path | str, game: ChosenGame, edited_game: bool = False) -> Run:
+def open_run(folder: Path | str, game: ChosenGame, edited_game: bool = False, bidder: LearnerSources = None) -> Run:
+    """Of the learners in `bidder` it takes those that it has, since several runs may be opened with the same ones."""
     trained = read_trained(folder)
     if other_rules := game.other_rules(trained.settings):
         raise InputError(f"{folder} was trained on other rules: {other_rules}.")
@@ -229,7 +241,7 @@ def open_run(folder: Path | str, game: ChosenGame, edited_game: bool = False) ->
     if not run.has_own_game and (game.own or game.scenario not in (None, run.scenario)):
         raise InputError(f"{run} was trained on the built-in game {run.scenario.name}, so leave out --game.")
     if game.own is None:
-        return run
+        return _with_learners(run, GivenLearners(bidder), edited_game)
     given = type(game.own).__name__
     if (given, game.own.players) != (run.summary["game"], len(run.names)):
         raise InputError(
@@ -247,6 +259,21 @@ def open_run(folder: Path | str, game: ChosenGame, edited_game: bool = False) ->
             *run.notes,
             f"{changed[0]} has changed since these agents were trained. This is the game as it is now.",
         ]
+    return run
+
+
+def _with_learners(run: Run, given: GivenLearners, is_edit_accepted: bool) -> Run:
+    if not given.labels or not (labels := run.settings.get(RECORDED_AS)):
+        return run
+    with UserCode() as code:
+        run = Run(run.trained, code=code, learners=given.load(labels, code))
+    if code.files and run.trained.source and (changed := code.changed_since(run.trained.source, is_complete=False)):
+        if not is_edit_accepted:
+            raise InputError(
+                f"{changed[0]} has changed since {run} was trained, so its learner may bid differently. Restore it, "
+                "train anew, or pass --edited-game to use the code as it is now."
+            )
+        run.notes = [*run.notes, f"{changed[0]} has changed since the training. This is its learner as it is now."]
     return run
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from gamelens.aliases import Arrays, Progress, no_progress
+from gamelens.api.learners import RECORDED_AS, GivenLearners, Learners, LearnerSources
 from gamelens.api.own import Against, ChosenGame, Entry, GameSource, checked_agent, choose_game, named_entries
 from gamelens.api.run import Run
 from gamelens.api.showing import say
@@ -49,13 +50,18 @@ def evolve(
 def train(
     config: Config = None,
     *,
+    bidder: LearnerSources = None,
     out: Path | str | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
     **settings: Any,
 ) -> Run:
-    """Train agents that learn as they play. `settings` are the flags of `gamelens train`, or keys of `config`."""
-    return _run(Training.prepared("train", ChosenGame(), config, settings), out, overwrite, progress)
+    """Train agents that learn as they play. `settings` are the flags of `gamelens train`, or keys of `config`.
+
+    `bidder` enters one or several learners of your own beside ours, each as its class or as FILE.py:NAME.
+    """
+    with UserCode() as code:
+        return _run(Training.with_learners(config, settings, bidder, code), out, overwrite, progress)
 
 
 @dataclass
@@ -71,6 +77,18 @@ class Training:
     has_own_objects: bool  # a game or agents of the user's that came from no file
     met_own_agents: bool
     finished: Run | None = None
+    learners: Learners | None = None
+
+    @classmethod
+    def with_learners(cls, config: Config, flags: dict[str, Any], given: LearnerSources, code: UserCode) -> "Training":
+        """A run of `train`, with any learners of the user's own."""
+        own = GivenLearners(given)
+        training = cls.prepared("train", ChosenGame(), config, flags | {RECORDED_AS: own.labels or None}, code=code)
+        if not own.labels:
+            return training
+        learners = own.load(own.labels, code)
+        scenario = training.scenario.with_learners(learners)
+        return replace(training, scenario=scenario, learners=learners, has_own_objects=own.has_objects)
 
     @classmethod
     def prepared(
@@ -91,6 +109,8 @@ class Training:
             settings = scenario.settings(config, flags)
             if named := getattr(settings, "game", None):
                 raise InputError(f"The settings name the game {named}, but run no code. Pass it with --game.")
+            if (named := getattr(settings, RECORDED_AS, None)) and not flags.get(RECORDED_AS):
+                raise InputError(f"The settings name the learner {named[0]}, but run no code. Pass it with --bidder.")
         elif rules:
             settings = scenario.settings(config, flags | {"game": chosen.name})
         else:
@@ -142,7 +162,7 @@ class Training:
         summary["findings"][:0] = scenario.alarms(summary, self.identity)
         source = self.code.listed() or None if self.code else None
         trained = Trained(scenario.command, scenario.name, self.identity, summary, weights, metrics, source)
-        return Run(trained, self.chosen.own, self.code if source else None, self.field)
+        return Run(trained, self.chosen.own, self.code if source else None, self.field, self.learners)
 
     def run_in(self, out: Path | str, overwrite: bool, figures: bool, progress: Progress) -> Result:
         """A game that is an object has no source to compare, so its run is repeated, and must come out the same."""
@@ -164,4 +184,5 @@ def _run(training: Training, out: Path | str | None, overwrite: bool, progress: 
     result = training.run_in(out, overwrite, True, progress)
     say(result.remarks)
     trained = replace(training.finished.trained, path=result.folder) if training.finished else read_trained(out)
-    return Run(trained, training.chosen.own, training.code if trained.source else None, training.field)
+    code = training.code if trained.source else None
+    return Run(trained, training.chosen.own, code, training.field, training.learners)

@@ -7,7 +7,7 @@ import typer
 
 from gamelens.cli.console import progress_display, show
 from gamelens.cli.explaining import Agents, Background, Checkpoint, OutputName, Replicate
-from gamelens.cli.options import Config, EditedGame, Encoding, Game, Overwrite, Seed, given, option
+from gamelens.cli.options import Bidder, Config, EditedGame, Encoding, Game, Overwrite, Seed, given, option
 
 ENTRANT_HELP = (
     "fair, greedy, modest, random, best-response, grudger, constant:BID, FILE.py:NAME or none; "
@@ -32,6 +32,7 @@ def tournament(
     simplex: Annotated[tuple[str, str, str] | None, option("Three entrants to draw. Default: the best.")] = None,
     exploit: Annotated[bool | None, option("Also evolve an exploiter of each trained player.", "--exploit")] = None,
     game: Game = None,
+    bidder: Bidder = None,
     edited_game: EditedGame = False,
     config: Config = None,
     overwrite: Overwrite = False,
@@ -57,6 +58,7 @@ def compare(
     background: Background = None,
     encoding: Encoding = None,
     game: Game = None,
+    bidder: Bidder = None,
     edited_game: EditedGame = False,
     config: Config = None,
     overwrite: Overwrite = False,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from gamelens.cli.console import progress_display, show
-from gamelens.cli.options import Config, EditedGame, Encoding, Game, Overwrite, Seed, given, option
+from gamelens.cli.options import Bidder, Config, EditedGame, Encoding, Game, Overwrite, Seed, given, option
 from gamelens.errors import InputError
 
 DEFAULT_RUN = "runs/gdd"
@@ -64,6 +64,7 @@ def surrogate(
     time: Annotated[str | None, option("For a log: hold out the latest rows.", metavar="COLUMN")] = None,
     group: Annotated[str | None, option("For a log: hold out whole groups.", metavar="COLUMN")] = None,
     game: Game = None,
+    bidder: Bidder = None,
     edited_game: EditedGame = False,
     config: Config = None,
     overwrite: Overwrite = False,
@@ -112,6 +113,7 @@ def explain(
     background_rows: Annotated[int | None, option("The size of a drawn or summarised background.")] = None,
     stochastic: Annotated[bool | None, option("Your model is noisy: explain its mean.", "--stochastic")] = None,
     game: Game = None,
+    bidder: Bidder = None,
     edited_game: EditedGame = False,
     config: Config = None,
     overwrite: Overwrite = False,
@@ -156,6 +158,6 @@ def _source(options: dict[str, Any]) -> str:
 
 
 def _without_run(options: dict[str, Any]) -> dict[str, Any]:
-    if any([options.pop(name) for name in ("folder", "agents", "game", "edited_game")]):  # noqa: C419
-        raise InputError("RUN, --agent and --game do not go with --rows for your own model or log.")
+    if any([options.pop(name) for name in ("folder", "agents", "game", "bidder", "edited_game")]):  # noqa: C419
+        raise InputError("RUN, --agent, --game and --bidder do not go with --rows for your own model or log.")
     return options

@@ -17,8 +17,13 @@ Game = Annotated[
     str | None,
     option("A game of your own, or a built-in one: dollar (the default) or dilemma.", metavar="FILE.py:NAME"),
 ]
+Bidder = Annotated[
+    list[str] | None, option("A learner of your own in the auction. Repeat for more.", metavar="FILE.py:NAME")
+]
 Encoding = Annotated[str | None, option("The encoding of your text files, such as cp1252. Default: utf-8.")]
-EditedGame = Annotated[bool, option("Use a run although its game's source has changed since.", "--edited-game")]
+EditedGame = Annotated[
+    bool, option("Use a run although the source of its game or learner has changed.", "--edited-game")
+]
 
 
 def given(context: typer.Context) -> dict[str, Any]:

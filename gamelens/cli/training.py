@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gamelens.cli.console import progress_display, show
-from gamelens.cli.options import Config, Game, Overwrite, Seed, given, option
+from gamelens.cli.options import Bidder, Config, Game, Overwrite, Seed, given, option
 
 
 def evolve(
@@ -54,6 +54,7 @@ def train(
     world_seed: Annotated[int | None, option("Seed of the catalogues. Default: the same as --seed.")] = None,
     out: Annotated[Path | None, option("Folder to write. Default: the file's output_dir, or runs/auction.")] = None,
     estimator: Annotated[str | None, option("dm, ips or dr (the default), for every bidder.")] = None,
+    bidder: Bidder = None,
     auction: Annotated[str | None, option("first (the default) or second price.")] = None,
     iterations: Annotated[int | None, option("Default: 50.")] = None,
     rounds: Annotated[int | None, option("Auctions in each iteration. Default: 5000.")] = None,

@@ -31,6 +31,11 @@ def split_reference(reference: str) -> tuple[Path, str]:
     return Path(file), name
 
 
+def name_in(label: str) -> str:
+    """The NAME of FILE.py:NAME, or a name that stands alone."""
+    return label.rpartition(":")[2]
+
+
 def differ(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
     """Whether two results of `UserCode.listed` are of different versions. Either may have imported more files."""
     if not first or not second:

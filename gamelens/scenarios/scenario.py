@@ -114,6 +114,10 @@ class Scenario(Generic[G]):
             game, settings, list(field.values()), shared, self.schedule(settings)[1], earlier, progress
         )
 
+    def with_learners(self, learners: Mapping[str, Callable[..., Any]]) -> "Scenario[G]":
+        """One that can also train and restore these learners of the user's own, by name."""
+        raise InputError("--bidder is for runs of `gamelens train`.")
+
     def agent(self, weights: Arrays) -> Agent:
         return NeuralPlayer.from_arrays(weights)
 

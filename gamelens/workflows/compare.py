@@ -6,6 +6,7 @@ from typing import Any
 
 from gamelens.aliases import Progress, no_progress
 from gamelens.api.comparing import compare_runs
+from gamelens.api.learners import LearnerSources
 from gamelens.api.of_agents import load_settings
 from gamelens.api.own import ChosenGame, GameSource, choose_game
 from gamelens.api.run import Run, open_run, run_labels
@@ -28,6 +29,7 @@ def compare(
     agents: Sequence[int] | None = None,
     config: Config = None,
     game: GameSource = None,
+    bidder: LearnerSources = None,
     edited_game: bool = False,
     overwrite: bool = False,
     figures: bool = True,
@@ -38,18 +40,20 @@ def compare(
     settings = load_settings(ExplanationSettings, config, flags.pop("background", None), flags)
     with UserCode() as code:
         chosen = choose_game(game, code)
-        trained, failed = _gather(runs, chosen, edited_game)
+        trained, failed = _gather(runs, chosen, edited_game, bidder)
         compared = [[label, run.digest(settings.run, settings.checkpoint)] for label, run in trained.items()]
         digests = {"the runs": [compared, failed], "the choice of agents": agents or None}
         identity = settings.model_dump() | {"digests": digests | file_digests(background=settings.background)}
-        earlier = Earlier.REPLACED if chosen.own else Earlier.REUSED
+        earlier = Earlier.REPLACED if any(run.has_own_code for run in trained.values()) else Earlier.REUSED
         request = Request("compare", identity, earlier, overwrite, inputs=[settings.background])
         return store(
             out, request, lambda _: compare_runs(trained, agents, settings, failed, progress).contents(figures)
         )
 
 
-def _gather(paths: Sequence[Path | str], game: ChosenGame, edited_game: bool) -> tuple[dict[str, Run], dict[str, str]]:
+def _gather(
+    paths: Sequence[Path | str], game: ChosenGame, edited_game: bool, bidder: LearnerSources
+) -> tuple[dict[str, Run], dict[str, str]]:
     """The finished runs by their labels, and why any others are missing."""
     given, swept = [], {}
     failed: dict[str, str] = {}
@@ -57,10 +61,10 @@ def _gather(paths: Sequence[Path | str], game: ChosenGame, edited_game: bool) ->
         if folder.kind == "study":
             for row in from_csv(folder.read("runs.csv")).itertuples():
                 label = f"{folder.path.resolve().name}: {row.condition}, seed {row.seed}"
-                swept[label] = open_run(folder.path / row.folder, game, edited_game)
+                swept[label] = open_run(folder.path / row.folder, game, edited_game, bidder)
             failed |= folder.summary["failed"]
         elif folder.finished:
-            given.append(open_run(folder.path, game, edited_game))
+            given.append(open_run(folder.path, game, edited_game, bidder))
         else:
             failed[str(folder.path)] = "it has not finished"
     if not given and not swept:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gamelens.analysis.subject import Subject
 from gamelens.api.explained import Explained, Origin, kind_of
+from gamelens.api.learners import LearnerSources
 from gamelens.api.of_agents import own_subject, rules_of
 from gamelens.api.own import ChosenGame, GameSource, choose_game
 from gamelens.api.run import Run, open_run
@@ -33,6 +34,7 @@ class EachAgent:
     edited_game: bool
     settings: ExplanationSettings
     rows: Path | str | None = None
+    bidder: LearnerSources = None
 
     def store(
         self, explain: Callable[[Task], Explained], out: Path | str | None, overwrite: bool, figures: bool
@@ -50,7 +52,7 @@ class EachAgent:
             run = tasks[0].run
             usual = (run.path if run and run.path else Path("runs")) / kind_of(self.settings)
             root = Path(out) if out else usual / choices_of(self.settings, self.rows)
-            earlier = Earlier.REUSED if run and not run.has_own_game else Earlier.REPLACED
+            earlier = Earlier.REUSED if run and not run.has_own_code else Earlier.REPLACED
             return [
                 store(
                     root / f"agent_{task.subject.index}",
@@ -61,7 +63,7 @@ class EachAgent:
             ]
 
     def _trained_agents(self, game: ChosenGame, code: UserCode) -> list[Task]:
-        run = open_run(self.source, game, self.edited_game)
+        run = open_run(self.source, game, self.edited_game, self.bidder)
         chosen = dict.fromkeys(self.agents or range(len(run.names)))
         return [Task(run.subject(k, self.settings), run.origin(k, self.settings), run) for k in chosen]
 

@@ -7,6 +7,7 @@ from typing import Any
 from gamelens.aliases import Progress, no_progress
 from gamelens.api import of_agents
 from gamelens.api.explained import Explained
+from gamelens.api.learners import LearnerSources
 from gamelens.api.own import GameSource
 from gamelens.errors import InputError
 from gamelens.runs.store import Result
@@ -24,6 +25,7 @@ def explain(
     rows: Path | str | None = None,
     config: Config = None,
     game: GameSource = None,
+    bidder: LearnerSources = None,
     edited_game: bool = False,
     overwrite: bool = False,
     figures: bool = True,
@@ -37,7 +39,7 @@ def explain(
         found = of_agents.directly(task.subject, task.origin, rows, None, settings, progress)
         return task.run.with_settling(found, task.subject.index, settings) if task.run else found
 
-    return EachAgent(folder, agents, game, edited_game, settings, rows).store(of, out, overwrite, figures)
+    return EachAgent(folder, agents, game, edited_game, settings, rows, bidder).store(of, out, overwrite, figures)
 
 
 def explain_model(

@@ -7,6 +7,7 @@ from typing import Any
 from gamelens.aliases import Progress, no_progress
 from gamelens.api import of_agents
 from gamelens.api.explained import Explained
+from gamelens.api.learners import LearnerSources
 from gamelens.api.own import GameSource
 from gamelens.runs.store import Result
 from gamelens.settings.base import Config
@@ -21,6 +22,7 @@ def surrogate(
     agents: Sequence[int] | None = None,
     config: Config = None,
     game: GameSource = None,
+    bidder: LearnerSources = None,
     edited_game: bool = False,
     overwrite: bool = False,
     figures: bool = True,
@@ -36,4 +38,4 @@ def surrogate(
         progress(label, 1, 1)
         return found
 
-    return EachAgent(folder, agents, game, edited_game, settings).store(of, out, overwrite, figures)
+    return EachAgent(folder, agents, game, edited_game, settings, bidder=bidder).store(of, out, overwrite, figures)

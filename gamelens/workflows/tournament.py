@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gamelens.aliases import Progress, no_progress
+from gamelens.api.learners import LearnerSources
 from gamelens.api.own import GameSource, checked_agent, choose_game
 from gamelens.api.run import Run, open_run, run_labels
 from gamelens.api.tournaments import check_tournament, common_game, hold_tournament
@@ -29,6 +30,7 @@ def tournament(
     entrants: Sequence[str] | None = None,
     config: Config = None,
     game: GameSource = None,
+    bidder: LearnerSources = None,
     edited_game: bool = False,
     overwrite: bool = False,
     figures: bool = True,
@@ -42,7 +44,7 @@ def tournament(
         raise InputError(f"The settings name {own_agents[0]}, but run no code. Pass it with --entrant.")
     with UserCode() as code:
         chosen = choose_game(game, code)
-        opened = [open_run(run, chosen, edited_game) for run in runs or ()]
+        opened = [open_run(run, chosen, edited_game, bidder) for run in runs or ()]
         trained, rules = dict(zip(run_labels(opened), opened, strict=True)), common_game(chosen, opened, settings)
         field = _field(trained, settings.entrants, rules, code)
         check_tournament(rules, field, settings)
@@ -51,7 +53,8 @@ def tournament(
             "the game's name": chosen.name or rules.scenario,
         }
         identity = settings.model_dump() | {"entrants": settings.entrants and sorted(settings.entrants)}
-        earlier = Earlier.REPLACED if chosen.own or own_agents else Earlier.REUSED
+        has_own_code = chosen.own or own_agents or any(run.has_own_code for run in opened)
+        earlier = Earlier.REPLACED if has_own_code else Earlier.REUSED
         request = Request("tournament", identity | {"digests": digests}, earlier, overwrite, reserved=TABLES)
         notes = [f"{label}: {alarm}" for label, run in trained.items() for alarm in run.alarms]
         notes += dict.fromkeys(note for run in opened for note in run.notes)

@@ -7,6 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gamelens.agents.bidding.bidder import Bidder
+from gamelens.agents.bidding.own_bidder import OwnBidder
 from gamelens.aliases import Array
 from gamelens.games import AdAuction, play
 from gamelens.games.ad_metrics import auction_metrics
@@ -19,7 +20,7 @@ class Iteration:
 
 
 def train_bidders(
-    game: AdAuction, bidders: Sequence[Bidder], iterations: range, rounds: int, seed: int = 0, run: int = 0
+    game: AdAuction, bidders: Sequence[Bidder | OwnBidder], iterations: range, rounds: int, seed: int = 0, run: int = 0
 ) -> Iterator[Iteration]:
     """Update `bidders` in place, and yield after each update. An iteration's draws depend only on its number."""
     with threadpool_limits(1):

@@ -9,6 +9,8 @@ import pandas as pd
 
 from gamelens.agents import Agent
 from gamelens.agents.bidding import Bidder
+from gamelens.agents.bidding.learner import MakeLearner
+from gamelens.agents.bidding.own_bidder import LEARNER, OwnBidder
 from gamelens.aliases import Arrays, Progress
 from gamelens.errors import InputError
 from gamelens.games import AdAuction
@@ -17,6 +19,7 @@ from gamelens.runs.files import digest
 from gamelens.runs.trained import Checkpoint
 from gamelens.scenarios.auction import training
 from gamelens.scenarios.auction.auctiongym_tables import auctiongym_tables
+from gamelens.scenarios.auction.failure import failure
 from gamelens.scenarios.auction.settings import TrainSettings, train_settings
 from gamelens.scenarios.auction.subject import BidderSubject
 from gamelens.scenarios.auction.world import auction_game
@@ -38,6 +41,12 @@ class AuctionScenario(Scenario[AdAuction]):
         {"social_welfare": "Social welfare", "revenue": "Revenue", "net_utility": "Net utility of a bidder"}
     )
     advice = MappingProxyType({"world": "Train them with one --world-seed, and the same features and items."})
+
+    def __init__(self, learners: Mapping[str, MakeLearner] | None = None) -> None:
+        self._learners = learners or {}
+
+    def with_learners(self, learners: Mapping[str, MakeLearner]) -> "AuctionScenario":
+        return AuctionScenario(learners)
 
     def settings(self, config: Config, flags: Mapping[str, Any]) -> TrainSettings:
         return train_settings(config, **flags)
@@ -66,10 +75,10 @@ class AuctionScenario(Scenario[AdAuction]):
         earlier: Sequence[Checkpoint],
         progress: Progress,
     ) -> Iterator[Checkpoint]:
-        return training.train(game, settings, run, set(self.schedule(settings)[1]), earlier, progress)
+        return training.train(game, settings, self._learners, run, set(self.schedule(settings)[1]), earlier, progress)
 
-    def agent(self, weights: Arrays) -> Bidder:
-        return Bidder.from_arrays(weights)
+    def agent(self, weights: Arrays) -> Agent:
+        return OwnBidder.from_arrays(weights, self._learners) if LEARNER in weights else Bidder.from_arrays(weights)
 
     def judge(
         self, game: AdAuction, settings: TrainSettings, field: Field, agents: Sequence[Agent], metrics: pd.DataFrame
@@ -80,8 +89,7 @@ class AuctionScenario(Scenario[AdAuction]):
         return []
 
     def failure(self, summary: Summary, settings: Mapping[str, Any]) -> str:
-        losing = [name for name, own in summary["bidders"].items() if not own["net_utility"] > 0]
-        return f"{losing[0]} ends with no surplus" if losing else ""
+        return failure(summary["bidders"], TrainSettings.load(dict(settings)))
 
     def headline(self, summary: Summary) -> dict[str, float]:
         numbers = {name: summary[name] for name in ("revenue", "social_surplus", "social_welfare")}

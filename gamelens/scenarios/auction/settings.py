@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from gamelens.errors import RESERVED_NAMES, InputError
+from gamelens.runs.user_code import name_in
 from gamelens.settings.base import Config, Settings
 from gamelens.settings.commands import SeedNumber
 
@@ -129,6 +130,7 @@ class TrainSettings(Settings):
     allocation: Literal["FirstPrice", "SecondPrice"] = "FirstPrice"
     reserve_price: float = Field(0.0, ge=0)
     agents: tuple[AgentSettings, ...] = Field((AgentSettings.model_validate({"num_copies": 3}),), min_length=1)
+    bidder: tuple[str, ...] | None = None  # only records the user's own learners
     checkpoint_every: int = Field(5, ge=1)
     output_dir: str | None = None
 
@@ -150,7 +152,7 @@ class TrainSettings(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(agent.num_copies or 1 for agent in self.agents) > MAX_AGENTS:
+        if sum(agent.num_copies or 1 for agent in self.agents) + len(self.bidder or ()) > MAX_AGENTS:
             raise ValueError(f"agents and their num_copies come to more than {MAX_AGENTS}")
         observed, roster = self.obs_embedding_size, self.roster()
         if observed > self.embedding_size:
@@ -185,7 +187,15 @@ class TrainSettings(Settings):
     def roster(self) -> list[tuple[str, AgentSettings]]:
         """Every agent with its name. A copy's name ends in its place among all agents."""
         everyone = [agent for agent in self.agents for _ in range(agent.num_copies or 1)]
+        names = self.learner_names()
+        for name in names:  # with as many items as the first agent, so that they compete on equal terms
+            copies = 1 if names.count(name) > 1 else None
+            everyone.append(AgentSettings.load(name=name, num_copies=copies, num_items=self.agents[0].num_items))
         return [(f"{a.name} {place}" if a.num_copies else a.name, a) for place, a in enumerate(everyone, 1)]
+
+    def learner_names(self) -> list[str]:
+        """Of the user's own, which come last in the roster."""
+        return [name_in(label) for label in self.bidder or ()]
 
     def feature_names(self) -> list[str]:
         """The observable ones, then the hidden."""

@@ -24,6 +24,9 @@ class BidderSubject(SubjectWithDistinctStates):
     def outputs(self) -> list[str]:
         return ["bid", "estimated_value", "shading"]
 
+    def among(self, sources: Iterable[str] | None = None) -> str:
+        return "in auctions against the other bidders"
+
     def met(self, seed: int, sources: Iterable[str] | None = None, size: int = AUCTIONS) -> States:
         rng = np.random.default_rng(seed)
         lineup = self.game.draw_lineup(size, rng)

@@ -1,6 +1,6 @@
 """Bidders' training as a run, and what its metrics come to."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from gamelens.agents.bidding import Bidder, train_bidders
+from gamelens.agents.bidding.learner import MakeLearner
+from gamelens.agents.bidding.own_bidder import OwnBidder
 from gamelens.aliases import Array, Progress
 from gamelens.games import AdAuction
 from gamelens.games.ad_metrics import MARKET, METRICS
 from gamelens.runs.trained import Checkpoint
 from gamelens.scenarios.auction.settings import TrainSettings
-from gamelens.scenarios.auction.world import untrained_bidders
+from gamelens.scenarios.auction.world import untrained_bidders, untrained_learners
 
 LAST_ITERATIONS = 5
 
@@ -21,6 +23,7 @@ LAST_ITERATIONS = 5
 def train(
     game: AdAuction,
     settings: TrainSettings,
+    learners: Mapping[str, MakeLearner],
     run: int,
     numbers: Collection[int],
     earlier: Sequence[Checkpoint],
@@ -37,9 +40,17 @@ def train(
             checkpoint, metrics=pd.DataFrame(measured.reshape(-1, len(METRICS)), index, list(METRICS)).reset_index()
         )
 
-    earlier = earlier or [_checkpoint(run, 0, untrained_bidders(settings, game, run), [])]
+    if earlier and earlier[-1].number == settings.num_iter:
+        yield from map(with_metrics, earlier)
+        return
+    bidders: list[Bidder | OwnBidder]
+    if earlier and not learners:
+        bidders = [*_resumed(earlier[-1])]
+    else:  # what a user's learner saves is enough to bid with, but perhaps not to go on learning as it would have
+        bidders = [*untrained_bidders(settings, game, run), *untrained_learners(settings, game, run, learners)]
+        earlier = [_checkpoint(run, 0, bidders, [])]
     yield from map(with_metrics, earlier)
-    bidders, metrics = _resumed(earlier[-1]), []
+    metrics = []
     remaining = range(earlier[-1].number, settings.num_iter)
     for iteration in train_bidders(game, bidders, remaining, settings.rounds_per_iter, settings.random_seed, run):
         metrics.append(iteration.metrics)
@@ -49,9 +60,10 @@ def train(
         progress("Training", run * settings.num_iter + done, settings.num_runs * settings.num_iter)
 
 
-def _checkpoint(run: int, number: int, bidders: Sequence[Bidder], metrics: list[Array]) -> Checkpoint:
+def _checkpoint(run: int, number: int, bidders: Sequence[Bidder | OwnBidder], metrics: list[Array]) -> Checkpoint:
     """Its state holds the records that the bidders remember."""
-    kept = {f"{k}/kept.{name}": column for k, bidder in enumerate(bidders) for name, column in bidder.kept.items()}
+    ours = [bidder for bidder in bidders if isinstance(bidder, Bidder)]
+    kept = {f"{k}/kept.{name}": column for k, bidder in enumerate(ours) for name, column in bidder.kept.items()}
     return Checkpoint(run, number, [bidder.to_arrays() for bidder in bidders], kept | {"metrics": np.array(metrics)})
 
 

@@ -1,16 +1,21 @@
 """The auction and the untrained bidders that settings describe."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from gamelens.agents.bidding import Bidder, shading
 from gamelens.agents.bidding.allocator import Allocator
+from gamelens.agents.bidding.learner import MakeLearner
+from gamelens.agents.bidding.own_bidder import OwnBidder
 from gamelens.agents.bidding.policy import NetworkPolicy
 from gamelens.aliases import Array
 from gamelens.games import AdAuction
 from gamelens.games.ad_world import ContextFeature, draw_catalogues
 from gamelens.scenarios.auction.settings import ESTIMATORS, BidderSettings, TrainSettings
+
+SAVED_CONTEXTS = 200  # with the bids of a user's learner
 
 
 def auction_game(settings: TrainSettings) -> AdAuction:
@@ -29,9 +34,10 @@ def auction_game(settings: TrainSettings) -> AdAuction:
 
 
 def untrained_bidders(settings: TrainSettings, game: AdAuction, run: int = 0) -> list[Bidder]:
+    """Our own, which come first in the roster."""
     rng = np.random.default_rng(np.random.SeedSequence(settings.random_seed, spawn_key=(run, 0)))
-    bidders = []
-    for index, ((_, agent), catalogue) in enumerate(zip(settings.roster(), game.catalogues, strict=True)):
+    bidders, ours = [], len(game.catalogues) - len(settings.learner_names())
+    for index, ((_, agent), catalogue) in enumerate(zip(settings.roster()[:ours], game.catalogues[:ours], strict=True)):
         if agent.allocator.type == "OracleAllocator":
             features, allocator = game.features, Allocator.oracle(catalogue)
         else:
@@ -41,6 +47,19 @@ def untrained_bidders(settings: TrainSettings, game: AdAuction, run: int = 0) ->
             )
         rule = _shading_rule(agent.bidder, catalogue.values, rng)
         bidders.append(Bidder(tuple(f.name for f in features), index, catalogue.values, allocator, rule, agent.memory))
+    return bidders
+
+
+def untrained_learners(
+    settings: TrainSettings, game: AdAuction, run: int, learners: Mapping[str, MakeLearner]
+) -> list[OwnBidder]:
+    """The user's own. They see what our learning bidders see."""
+    names, features = settings.learner_names(), [feature.name for feature in game.visible_features]
+    bidders = []
+    for index, name in enumerate(names, len(game.catalogues) - len(names)):
+        rng = np.random.default_rng(np.random.SeedSequence(settings.random_seed, spawn_key=(run, 0, index)))
+        contexts, seed = game.start(SAVED_CONTEXTS, rng)[:, : len(features)], int(rng.integers(2**63))
+        bidders.append(OwnBidder(name, learners[name], features, index, game.catalogues[index].values, contexts, seed))
     return bidders
 
 

@@ -1,0 +1,70 @@
+"""What a bidding learner of the user's own must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import is_dataclass
+from typing import Any
+
+import numpy as np
+
+from gamelens.aliases import Array, Arrays
+from gamelens.errors import InputError
+from gamelens.games import Experience
+
+
+class Learner(ABC):
+    """Made as `Class(features, values, rng)`: the names of a row's columns, and the value of a click on each item."""
+
+    @abstractmethod
+    def policy(self, rows: Array) -> Arrays:
+        """Without exploring, for each row: the `item` to show, its estimated click rate `ctr`, and the `bid`."""
+
+    def act(self, rows: Array, rng: np.random.Generator) -> Arrays:
+        """The same in an auction, where it may explore. Further outputs come back in its experience."""
+        return self.policy(rows)
+
+    @abstractmethod
+    def update(self, experience: Experience, rng: np.random.Generator) -> None:
+        """Learn from its own auctions of one iteration."""
+
+    def state(self) -> Arrays:
+        """All that it has learned and bids by. By default its attributes, except those that start with `_`."""
+        return {name: storable(name, value) for name, value in _attributes(self) if value is not None}
+
+    def restore(self, state: Arrays) -> None:
+        """Take on a `state`, straight after being made."""
+        for name, array in state.items():
+            *path, key = name.split(".")
+            holder = vars(self)
+            for step in path:
+                holder = vars(holder[step])
+            kind = type(holder.get(key))
+            holder[key] = kind(array.tolist()) if kind in (list, tuple) else array if array.ndim else array.item()
+
+
+MakeLearner = Callable[[tuple[str, ...], Array, np.random.Generator], Learner]
+
+
+def storable(name: str, value: Any) -> Array:
+    """A copy, as an array that can be saved without a pickle."""
+    is_plain = isinstance(value, np.ndarray | np.generic | int | float | str | list | tuple)
+    try:
+        array = np.array(value if is_plain else None)
+    except ValueError:  # rows of different lengths
+        array = np.array(None)
+    if array.dtype == object:
+        raise InputError(
+            f"its {name}, a {type(value).__name__}, cannot be saved as an array. Define `state` and `restore`, "
+            "or start the attribute's name with _ if bidding does not depend on it"
+        )
+    return array
+
+
+def _attributes(owner: object, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in vars(owner).items():
+        if key.startswith("_"):
+            continue
+        if is_dataclass(value):
+            yield from _attributes(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
