@@ -1,8 +1,9 @@
 """Training and explaining bidders.
 
-Usage: auction.py quality ESTIMATOR [FIRST_SEED [SEEDS]] | files SETTINGS_FILE... | explaining
+Usage: auction.py quality ESTIMATOR [FIRST_SEED [SEEDS [BIDDERS]]] | files SETTINGS_FILE... | explaining
 """
 
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -18,11 +19,13 @@ from gamelens.scenarios.auction.settings import THESIS_WEIGHTS
 from gamelens.workflows.train import train
 
 
-def quality(estimator: str, first: str = "300", seeds: str = "10") -> None:
-    """The worst bidder of each default run, over its last five iterations."""
+def quality(estimator: str, first: str = "1000", seeds: str = "10", bidders: str = "") -> None:
+    """The worst bidder of each default run, over its last five iterations. `bidders` all meet in every auction."""
+    crowd = {"num_participants_per_round": int(bidders), "agents": [{"num_copies": int(bidders)}]} if bidders else {}
     for seed in range(int(first), int(first) + int(seeds)):
         with tempfile.TemporaryDirectory() as folder:
-            cost = command("train", "--estimator", estimator, "--seed", seed, "--out", folder)
+            (settings := Path(folder, "settings.json")).write_text(json.dumps(crowd))
+            cost = command("train", settings, "--estimator", estimator, "--seed", seed, "--out", folder)
             last = pd.read_csv(Path(folder, "metrics.csv")).query("iteration >= 45")
         ratios = last.groupby("agent")["best_response_ratio"]
         print(

@@ -9,6 +9,7 @@ import gamelens
 from gamelens.api.run import Run
 from gamelens.evolution import assess
 from gamelens.games import Action, DivideTheDollar, Feature, FunctionAgent, Game, Step
+from gamelens.scenarios.auction.scenario import AuctionScenario
 from gamelens.scenarios.dollar.scenario import DollarScenario
 from gamelens.workflows.tournament import tournament
 
@@ -83,3 +84,36 @@ def test_a_good_run_raises_no_alarm(failed):
     good = {"settled_swing": 0, "settled_outcome_rates": {"uncoordinated": 0}, "subsidy_taken": 0.9}
     run = Run(replace(failed.trained, summary=failed.summary | good))
     assert "badly" not in " ".join(run.explain(explained_rows=20, background_rows=10).findings)
+
+
+TRUTHFUL = {"bidder": {"type": "TruthfulBidder"}}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "keys", "expected"),
+    [
+        ((50, 0.85), (40, 1.02), {}, ""),
+        ((50, 0.9), (40, 0.58), {}, "B ends far from a best response, with a best-response ratio of 0.58"),
+        ((5, 0.1), (-12, -0.5), {}, "B ends at a loss of 12.0 an iteration, and 1 other bidder did badly too"),
+        ((50, 0.9), (0, None), {}, "B earns nothing"),
+        ((50, 0.9), (-0.5, 0.95), {}, ""),  # unlucky clicks
+        ((50, 0.9), (-3, 0), TRUTHFUL, ""),
+        ((50, 0.9), (-3, 0), TRUTHFUL | {"allocation": "SecondPrice"}, "B ends at a loss of 3.0 an iteration"),
+    ],
+)
+def test_the_worst_bidder_that_was_meant_to_learn_is_named(first, second, keys, expected):
+    keys = dict(keys)
+    settings = {"allocation": keys.pop("allocation", "FirstPrice"), "agents": [{"name": "A"}, {"name": "B"} | keys]}
+    bidders = {
+        name: {"net_utility": earned, "best_response_ratio": ratio}
+        for name, (earned, ratio) in {"A": first, "B": second}.items()
+    }
+    assert AuctionScenario().failure({"bidders": bidders}, settings) == expected
+
+
+def test_a_bidder_that_has_not_learned_to_shade_leads_the_findings():
+    oracle = {"allocator": {"type": "OracleAllocator"}}
+    agents = [{"name": "Honest"} | oracle | TRUTHFUL, {"name": "Novice"} | oracle]
+    run = gamelens.train({"agents": agents}, iterations=1, rounds=2000)
+    assert run.summary["findings"][0].startswith("Training ended badly: Novice ends far from a best response")
+    assert run.summary["findings"][0] in run.explain(1, explained_rows=2, background_rows=2).findings[0]

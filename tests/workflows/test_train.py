@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import gamelens as api
 from gamelens import load_agent
+from gamelens.settings.commands import ExplanationSettings
 from gamelens.workflows.explain import explain
 from gamelens.workflows.train import train
 from tests.reference import brute_force_shapley
@@ -122,3 +124,8 @@ def test_bad_settings_name_the_key(gamelens, tmp_path, settings, cause):
     (tmp_path / "bad.json").write_text(json.dumps(settings))
     assert cause in gamelens("train", "bad.json", fails=True)
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_bidder_is_not_said_to_meet_outsiders():
+    run = api.train(iterations=1, rounds=10)
+    assert run.subject(0, ExplanationSettings.load()).among() == "in auctions against the other bidders"

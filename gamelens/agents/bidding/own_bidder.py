@@ -110,17 +110,20 @@ class OwnBidder(Agent):
         for name, highest in (("item", len(self.values) - 1), ("ctr", 1), ("bid", np.inf)):
             if name not in outputs:
                 raise InputError(f"it must return item, ctr and bid, but there is no {name} among {list(outputs)}")
-            column = outputs[name] = outputs[name].astype(float)
-            if (odd := ~(np.isfinite(column) & (column >= 0) & (column <= highest))).any():
-                allowed = f"lie in [0, {highest}]" if np.isfinite(highest) else "be finite and not negative"
-                raise InputError(f"one {name} is {column[odd][0]:g}, but each must {allowed}")
-        item = outputs["item"].astype(np.intp)
+            _require_between(name, outputs[name], highest)
+        item = outputs["item"].astype(np.intp, copy=False)
         if (item != outputs["item"]).any():
             raise InputError("each item must be a whole number: a position in `values`")
-        estimate = outputs["ctr"] * self.values[item]
-        shading = np.divide(outputs["bid"], estimate, out=np.zeros(count), where=estimate > 0)
-        derived = {"item": item, "value": self.values[item], "estimated_value": estimate, "shading": shading}
-        return outputs | derived | {"advertiser": np.full(count, self.advertiser)}
+        bid, ctr = (outputs[name].astype(float, copy=False) for name in ("bid", "ctr"))
+        value = self.values[item]
+        estimate = ctr * value
+        shading = np.divide(bid, estimate, out=np.zeros(count), where=estimate > 0)
+        outputs |= {"bid": bid, "item": item, "ctr": ctr, "value": value}
+        return outputs | {
+            "estimated_value": estimate,
+            "shading": shading,
+            "advertiser": np.full(count, self.advertiser),
+        }
 
     @contextmanager
     def _blamed(self, call: str) -> Iterator[None]:
@@ -142,6 +145,12 @@ def _column(name: str, values: object, count: int) -> Array:
     if column.shape not in ((count,), ()):
         raise InputError(f"its {name} has the shape {column.shape}, but {count} rows need {(count,)}")
     return np.broadcast_to(column, count).copy()
+
+
+def _require_between(name: str, column: Array, highest: float) -> None:
+    if (odd := ~(np.isfinite(column) & (column >= 0) & (column <= highest))).any():
+        allowed = f"lie in [0, {highest}]" if np.isfinite(highest) else "be finite and not negative"
+        raise InputError(f"one {name} is {column[odd][0]:g}, but each must {allowed}")
 
 
 def _same(bids: Array, others: Array) -> bool:

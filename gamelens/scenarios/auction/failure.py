@@ -6,21 +6,23 @@ from typing import Any
 from gamelens.analysis.wording import counted
 from gamelens.scenarios.auction.settings import AgentSettings, TrainSettings
 
-FAR_FROM_BEST = 0.8  # a best-response ratio; noise alone takes a good bidder with few wins down to 0.9
+FAR_FROM_BEST = 0.8  # a best-response ratio; default bidders end above 0.9
 
 
 def failure(bidders: Mapping[str, Mapping[str, Any]], settings: TrainSettings) -> str:
     """Names the worst of those that were meant to learn. `bidders` holds their last metrics."""
     learners = {name: bidders[name] for name, agent in settings.roster() if _can_learn_to_earn(agent, settings)}
-    losing = {name: own["net_utility"] for name, own in learners.items() if not own["net_utility"] > 0}
     ratios = {name: own["best_response_ratio"] for name, own in learners.items()}
     far = {name: ratio for name, ratio in ratios.items() if ratio is not None and ratio < FAR_FROM_BEST}
+    # The ratio is of expected surplus, so a loss beside a good one is only bad luck with clicks.
+    doubtful = [name for name, ratio in ratios.items() if ratio is None or name in far]
+    losing = {name: earned for name in doubtful if not (earned := bidders[name]["net_utility"]) > 0}
     if losing:
         worst = min(losing, key=losing.__getitem__)
-        how = f"ends at a loss, of {-losing[worst]:,.1f} an iteration" if losing[worst] < 0 else "earns nothing"
+        how = f"ends at a loss of {-losing[worst]:,.1f} an iteration" if losing[worst] < 0 else "earns nothing"
     elif far:
         worst = min(far, key=far.__getitem__)
-        how = f"ends far from a best response, with {max(far[worst], 0):.0%} of the surplus that one would earn"
+        how = f"ends far from a best response, with a best-response ratio of {far[worst]:.2f}"
     else:
         return ""
     others = len(losing | far) - 1
