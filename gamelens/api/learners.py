@@ -18,7 +18,7 @@ class GivenLearners:
     """What `bidder=` or --bidder names. One that is given twice enters twice."""
 
     def __init__(self, given: LearnerSources = None) -> None:
-        several = given if isinstance(given, list | tuple) else [] if given is None else [given]
+        several: Sequence[Any] = given if isinstance(given, list | tuple) else [] if given is None else [given]
         self.labels = list(map(_label, several))  # as a run records them
         self._sources: dict[str, LearnerSource] = {}
         for label, source in zip(self.labels, several, strict=True):
