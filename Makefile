@@ -48,7 +48,7 @@ bench: install chromium .venv-peers/installed
 	.venv-peers/bin/python benchmarks/shapley.py
 	for run in "auto 0" "auto 1"; do $(BIN)/python benchmarks/honest_errors.py $$run 7; done
 	$(BIN)/python benchmarks/auction.py explaining
-	for run in "dr 300" "dm 400" "ips 300"; do $(BIN)/python benchmarks/auction.py quality $$run; done
+	for run in "dr 1010" "dm 1000" "ips 1000" "dr 1000 10 6"; do $(BIN)/python benchmarks/auction.py quality $$run; done
 	$(BIN)/python benchmarks/auction.py files $(AUCTIONGYM_CONFIGS)
 	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/scaling.py
