@@ -3,14 +3,15 @@
 import math
 import pickle
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 import numpy as np
 
 from gamelens.aliases import Array
 from gamelens.analysis.asked import Asked, Column, listed, shares_near
-from gamelens.analysis.response import Response, summed_up
+from gamelens.analysis.grid import Grid, alternatives_of
+from gamelens.analysis.response import Response
 from gamelens.analysis.typical import Typical
 from gamelens.analysis.wording import counted
 from gamelens.errors import InputError
@@ -20,7 +21,6 @@ from gamelens.explain.models import Model
 MOST_POINTS = 10_000  # combinations of values
 MOST_RESULTS = 1_000_000  # points x outputs
 TABLE_ROWS, FIGURE_ROWS = 2_000, 256  # that the other inputs come from
-CELLS_AT_ONCE = 2**21
 CHECKED_ROWS, CHANGE = 32, 1e-4  # of its size, by which an output on those rows shows that it is another model
 
 Wrap = Callable[[Inputs], Model]
@@ -37,6 +37,7 @@ class WhatIf:
     noisy: bool = False
     takes_gaps: bool = True
     first_outputs: Array | None = None  # on the first rows of `inputs`, when it was explained
+    choices: Mapping[str, list[str]] = field(default_factory=dict)  # the alternatives that were explained
 
     def __getstate__(self) -> dict[str, object]:
         """A result pickles, and loads anywhere, even if its model does not."""
@@ -48,7 +49,8 @@ class WhatIf:
 
     def bound_to(self, function: Model) -> "WhatIf":
         """To the model as it was explained: the user may go on to refit it."""
-        return self if self.noisy else replace(self, first_outputs=function.on(self.inputs.rows[:CHECKED_ROWS]))
+        first_outputs = None if self.noisy else function.on(self.inputs.rows[:CHECKED_ROWS])
+        return replace(self, first_outputs=first_outputs, choices=alternatives_of(function))
 
     def at(self, values: Mapping[Hashable, object], outputs: Sequence[str]) -> Response:
         """At every combination of these values."""
@@ -85,8 +87,6 @@ class WhatIf:
         _require_at_most(math.prod(shape) * len(outputs), MOST_RESULTS, "combinations times outputs")
         levels = {own.position: own.inputs.levels[own.position] for own in columns if own.position in own.inputs.levels}
         function = self._function(replace(self.inputs, levels=self.inputs.levels | levels))
-        wordings = [function.label(name) for name in function.output_names or ()]
-        chosen = [wordings.index(output) for output in outputs] if wordings else [0]
         if self.noisy:
             sample = self.typical.with_repeats(size, self.seed)
         else:
@@ -94,21 +94,12 @@ class WhatIf:
 
         places = np.unravel_index(np.arange(math.prod(shape)), shape)
         points = np.hstack([own.numbers[place] for own, place in zip(asked, places, strict=True)])
-        step = max(1, CELLS_AT_ONCE // (len(sample.rows) * max(sample.rows.shape[1], len(wordings))))
-        parts = []
-        for start in range(0, len(points), step):
-            some = points[start : start + step]
-            moved = np.tile(sample.rows, (len(some), 1, 1))
-            moved[:, :, positions] = some[:, None]
-            results = _answers(function, moved.reshape(-1, moved.shape[2]))[:, chosen]
-            parts.append(summed_up(results.reshape(len(some), len(sample.rows), -1), sample.weights))
-        mean, low, high, stderr = np.concatenate(parts, axis=1)
+        whole = [choice for choice, own in self.choices.items() if set(own) <= set(outputs)]
+        outputs, (mean, low, high, stderr) = Grid(sample, positions, points).answered_by(function, outputs, whole)
 
         which = f"{counted(len(sample.rows), 'row')} drawn from those" if sample.is_drawn else "all the rows"
         axes, share = [own.axis() for own in asked], shares_near(asked, self.met.weights)
-        return Response(
-            axes, list(outputs), mean, low, high, stderr * sample.is_drawn, share, f"{which} {sample.source}"
-        )
+        return Response(axes, outputs, mean, low, high, stderr * sample.is_drawn, share, f"{which} {sample.source}")
 
     def _function(self, inputs: Inputs) -> Model:
         if isinstance(self.wrap, bytes):
@@ -122,14 +113,6 @@ class WhatIf:
         if then is not None and (now.shape != then.shape or (abs(now - then) > CHANGE * abs(then).max(axis=0)).any()):
             raise InputError("The model has changed since it was explained. Explain it again.")
         return function
-
-
-def _answers(function: Model, rows: Array) -> Array:
-    starts = range(0, len(rows), function.batch)
-    answers = np.concatenate([np.array(function(rows[start : start + function.batch]), float) for start in starts])
-    if not np.isfinite(answers).all():
-        raise InputError("The model returned NaN or infinity for some of the values that it was asked about.")
-    return answers
 
 
 def _require_at_most(count: int, limit: int, what: str) -> None:

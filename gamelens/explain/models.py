@@ -66,12 +66,22 @@ class Model:
         outputs = OutputTable(
             first, self._survey, self._off_the_grid, self._predictor, self._whole_numbers, integer_inputs
         )
+        self._adopt(outputs)
+        return outputs.matrix(first)
+
+    def admit_choices(self) -> bool:
+        """Give an output to each further alternative of a choice that calls have met so far, if there are any."""
+        if self._outputs is None or not self._outputs.admit_choices():
+            return False
+        self._adopt(self._outputs)
+        return True
+
+    def _adopt(self, outputs: OutputTable) -> None:
         self.precision, self.output_names, self.choices = outputs.precision, outputs.names, outputs.choices
         if declared := getattr(self.source, "declared_choices", None):  # outputs that are chances already
             self.choices = {**declared, **outputs.choices}
             outputs.labels |= {name: f"chance of {name}" for names in declared.values() for name in names}
         self._outputs = outputs
-        return outputs.matrix(first)
 
     def on(self, table: Array) -> Array:
         """Finite float64 predictions for any number of rows, which stay as they are."""

@@ -86,6 +86,8 @@ class Plots:
         outputs = self._with_alternatives(name) if output is None and len(names) == 1 else [name]
         if not response or [axis.name for axis in response.axes] != names or set(outputs) - set(response.outputs):
             response = what_if.over(names, outputs)
+        if len(outputs) > 1 and len(found.attribution.choices) == 1:  # with those that only these values bring about
+            outputs = outputs + [own for own in response.outputs if own not in found.outputs]
         return response_figure(response, outputs, found.subject, ax)
 
     def drawings(self, settling: pd.DataFrame | None) -> Drawings:

@@ -330,3 +330,34 @@ def test_the_surrogate_of_a_model_asks_the_model():
 def test_a_repeated_row_counts_each_time():
     found = gamelens.explain_model(product, TABLE.loc[[0] * 9 + [1]])
     assert found.what_if({"a": 0})["output"][0] == pytest.approx(TABLE["c"][:2] @ [0.9, 0.1])
+
+
+def stance(rows):
+    usual = np.select([rows["a"] > 0.7, rows["a"] > 0.3], ["fight", "wait"], "hide")
+    return np.where((rows["a"] > rows["b"] + 0.5) & (rows["b"] > 0.1), "flee", usual)
+
+
+def test_a_choice_that_only_the_asked_values_bring_about_has_its_chance():
+    table = TABLE.assign(b=TABLE["a"] * 0.9)
+    found = gamelens.explain_model(stance, table, **FEW)
+    chances = [f"chance of choice {name}" for name in ("fight", "flee", "hide", "wait")]
+    answer = found.what_if({"a": [0.2, 1.0]})
+    assert "chance of choice flee" not in found.outputs
+    assert answer["chance of choice flee"].tolist() == pytest.approx([0, table["b"].between(0.1, 0.5).mean()])
+    np.testing.assert_allclose(answer[chances].sum(axis=1), 1)
+    assert "chance of choice flee" not in found.what_if({"a": 1.0}, output="chance of choice wait")
+    np.testing.assert_allclose(sum(line.get_ydata() for line in found.plot.response("a").axes[0].lines), 1)
+
+
+@pytest.mark.parametrize(("when_explained", "when_asked"), [(0.5, 0), (0, 0.5)])
+def test_a_noisy_model_need_not_make_the_same_choices_again(when_explained, when_asked):
+    rng, chance = np.random.default_rng(0), [when_explained]
+
+    def erratic(rows):
+        return np.where(rng.random(len(rows)) < chance[0], "sulk", np.where(rows["a"] > 0.5, "fight", "wait"))
+
+    found = gamelens.explain_model(erratic, TABLE, stochastic=True, tolerance=0.5, **FEW)
+    chance[0] = when_asked
+    answer = found.what_if({"a": 1})
+    assert answer["chance of choice sulk"].item() == pytest.approx(when_asked, abs=0.05)
+    assert answer["chance of choice sulk"].item() + answer["chance of choice fight"].item() == pytest.approx(1)

@@ -21,26 +21,36 @@ class Decision:
     def __init__(self, subject: str, seen: Array, labels_as_they_are: bool) -> None:
         self._subject, self._labels_as_they_are = subject, labels_as_they_are
         distinct = sorted(_distinct(seen)[1].tolist())
-        if len(distinct) > MAX_CHOICES:
+        self._take([self._name(value) for value in distinct])
+
+    def _take(self, alternatives: list[str]) -> None:
+        if len(alternatives) > MAX_CHOICES:
             raise InputError(
-                f"{subject} takes {len(distinct):,} values, and at most {MAX_CHOICES} choices can be explained. "
-                "Wrap the model in a function that returns amounts, or only the choices of interest."
+                f"{self._subject} takes {len(alternatives):,} values, and at most {MAX_CHOICES} choices can be "
+                "explained. Wrap the model in a function that returns amounts, or only the choices of interest."
             )
-        self.alternatives = [self._name(value) for value in distinct]
-        self._places = {name: place for place, name in enumerate(self.alternatives)}
-        self._met_others = False
+        self.alternatives, self._places = alternatives, {name: place for place, name in enumerate(alternatives)}
+        self._others: set[str] = set()
+
+    def admit_others(self) -> bool:
+        """Make alternatives of the further values that it has met, if there are any."""
+        others = sorted(self._others)
+        self._take(self.alternatives + others)
+        return bool(others)
 
     def indicators(self, values: Array) -> Array:
         codes, distinct = _distinct(values)
-        places = np.array([self._places.get(self._name(value), -1) for value in distinct.tolist()])
-        self._met_others |= bool((places < 0).any())
+        names = [self._name(value) for value in distinct.tolist()]
+        places = np.array([self._places.get(name, -1) for name in names])
+        if len(self._others) <= MAX_CHOICES:  # more could not be admitted
+            self._others |= set(names) - self._places.keys()
         table = (places[:, None] == np.arange(len(self.alternatives))).astype(float)
         if distinct.dtype.kind == "f":
             table[~np.isfinite(distinct)] = np.nan
         return table[codes]
 
     def notes(self) -> list[str]:
-        if not self._met_others:
+        if not self._others:
             return []
         return [f"{self._subject} takes further values on mixed rows only. They have no output of their own."]
 

@@ -44,6 +44,8 @@ class OutputTable:
         self.choices: dict[str, tuple[str, ...]] = {}
         self._decisions: dict[int, Decision] = {}
         self._watches: dict[int, WholeNumberWatch] = {}
+        self._names: list[str] = []  # of the model's own columns, if any may be a decision
+        self._unnamed = "choice"  # what a decision without a name is called
         if predictor.role in (None, "class") or any(block.is_choice for block in first):
             self._lay_out(first, predictor, whole_numbers, integer_inputs)
         else:
@@ -59,6 +61,12 @@ class OutputTable:
 
     def notes(self) -> list[str]:
         return [note for each in (self._decisions, self._watches) for part in each.values() for note in part.notes()]
+
+    def admit_choices(self) -> bool:
+        """Give an output to each further alternative that calls have met so far, if there are any."""
+        if admitted := [decision for decision in self._decisions.values() if decision.admit_others()]:
+            self._label_columns()
+        return bool(admitted)
 
     def matrix(self, blocks: list[Block]) -> Array:
         tables = self._tables(blocks)
@@ -108,11 +116,19 @@ class OutputTable:
                 seen = np.concatenate([surveyed[k] for surveyed in self._survey()])
                 if is_choice or is_whole(seen):
                     self._decisions[k] = Decision(subject, seen, predictor.classes is not None)
-                    self._add_decision(name, "class" if is_classifier else "choice", self._decisions[k].alternatives)
                     continue
             if whole_numbers in (None, "ask") and is_whole(column):
                 self._watches[k] = WholeNumberWatch(subject, integer_inputs, whole_numbers == "ask")
-            self._add(name, name)
+        self._names, self._unnamed = names, "class" if is_classifier else "choice"
+        self._label_columns()
+
+    def _label_columns(self) -> None:
+        self.labels = {}
+        for k, name in enumerate(self._names):
+            if k in self._decisions:
+                self._add_decision(name, self._unnamed, self._decisions[k].alternatives)
+            else:
+                self._add(name, name)
 
     def _add_decision(self, name: str, unnamed: str, alternatives: list[str]) -> None:
         outputs = [f"{name} = {alternative}" if name else alternative for alternative in alternatives]
