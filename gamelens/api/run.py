@@ -66,6 +66,11 @@ class Run(Shown):
         return str(self.path) if self.path else repr(self)
 
     @property
+    def findings(self) -> list[str]:
+        """An alarm leads, also where an earlier version saved the summary without it."""
+        return list(dict.fromkeys([*self.alarms, *self.summary["findings"]]))
+
+    @property
     def seed(self) -> int:
         return self.settings[self.scenario.seed_key]
 

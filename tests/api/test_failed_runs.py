@@ -1,14 +1,19 @@
 """A run whose training ended badly says so first, wherever it is described."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gamelens
 from gamelens.api.run import Run
 from gamelens.evolution import assess
 from gamelens.games import Action, DivideTheDollar, Feature, FunctionAgent, Game, Step
+from gamelens.runs.files import to_json
+from gamelens.scenarios.auction.failure import endings
 from gamelens.scenarios.auction.scenario import AuctionScenario
 from gamelens.scenarios.dollar.scenario import DollarScenario
 from gamelens.workflows.tournament import tournament
@@ -93,7 +98,7 @@ TRUTHFUL = {"bidder": {"type": "TruthfulBidder"}}
     ("first", "second", "keys", "expected"),
     [
         ((50, 0.85), (40, 1.02), {}, ""),
-        ((50, 0.9), (40, 0.58), {}, "B ends far from a best response, with a best-response ratio of 0.58"),
+        ((50, 0.9), (40, 0.58), {}, "B ends far from a best response, with a typical best-response ratio of 0.58"),
         ((5, 0.1), (-12, -0.5), {}, "B ends at a loss of 12.0 an iteration, and 1 other bidder did badly too"),
         ((50, 0.9), (0, None), {}, "B earns nothing"),
         ((50, 0.9), (-0.5, 0.95), {}, ""),  # unlucky clicks
@@ -117,3 +122,47 @@ def test_a_bidder_that_has_not_learned_to_shade_leads_the_findings():
     run = gamelens.train({"agents": agents}, iterations=1, rounds=2000)
     assert run.summary["findings"][0].startswith("Training ended badly: Novice ends far from a best response")
     assert run.summary["findings"][0] in run.explain(1, explained_rows=2, background_rows=2).findings[0]
+
+
+@pytest.mark.parametrize(
+    ("replicates", "expected"),
+    [
+        ([[0.9, 1.1, -2.55, 0.95, 0.85]], ""),
+        ([[-2.55, 0.9]], ""),
+        ([[np.nan, np.nan, -2.55, np.nan, np.nan]], ""),
+        ([[0.5, 0.6, -2.55, 0.7, 0.65]], "A ends far from a best response, with a typical best-response ratio of 0.60"),
+        ([[0.5, 0.6, 9.0, 0.4, 0.65]], "A ends far from a best response, with a typical best-response ratio of 0.60"),
+        ([[-2.55]], "A ends far from a best response, with bids that lose on average"),
+        ([[1.0], [1.0], [0.5]], "A in run 2 ends far from a best response, with a typical best-response ratio of 0.50"),
+    ],
+)
+def test_no_wild_iteration_decides_and_no_replicate_hides_behind_the_others(replicates, expected):
+    last = pd.DataFrame(
+        {"run": run, "agent": "A", "net_utility": 1.0, "best_response_ratio": ratio}
+        for run, ratios in enumerate(replicates)
+        for ratio in ratios
+    )
+    summary = json.loads(to_json({"endings": endings(last), "bidders": {}}))
+    assert AuctionScenario().failure(summary, {"agents": [{"name": "A"}, {"name": "B"} | TRUTHFUL]}) == expected
+
+
+def test_a_released_run_that_failed_says_so_first():
+    run = gamelens.load(Path(__file__).parents[1] / "format_1/auction")
+    assert run.findings[0].startswith("Training ended badly: empirical ends at a loss")
+    assert run.findings[1:] == run.summary["findings"]
+
+
+class Taxed(DivideTheDollar):
+    def step(self, state, actions, rng):
+        step = super().step(state, actions, rng)
+        step.payoffs[...] *= 0.9
+        return step
+
+
+@pytest.mark.parametrize(("bid", "expected"), [(0.36, ""), (0.33, "only 0% of its players' settled rounds")])
+def test_a_subclass_that_pays_on_another_scale_is_judged_by_its_outcomes(bid, expected):
+    game, scenario = Taxed(), DollarScenario()
+    summary = assess(game, [FunctionAgent(lambda rows: bid, ["opponent 1 at t-1"])] * 3, 64, 0) | {"objective": "team"}
+    why = scenario.failure(summary, scenario.rules(game) | {"game": "Taxed"})
+    assert why.removesuffix(" are subsidised") == expected
+    assert "subsidy" not in scenario.results_in_words(summary)[0]

@@ -89,7 +89,8 @@ class AuctionScenario(Scenario[AdAuction]):
         return []
 
     def failure(self, summary: Summary, settings: Mapping[str, Any]) -> str:
-        return failure(summary["bidders"], TrainSettings.load(dict(settings)))
+        replicates = summary.get("endings", [summary["bidders"]])  # 0.1.0 saved only the means
+        return failure(replicates, TrainSettings.load(dict(settings)))
 
     def headline(self, summary: Summary) -> dict[str, float]:
         numbers = {name: summary[name] for name in ("revenue", "social_surplus", "social_welfare")}

@@ -14,6 +14,7 @@ from gamelens.aliases import Array, Progress
 from gamelens.games import AdAuction
 from gamelens.games.ad_metrics import MARKET, METRICS
 from gamelens.runs.trained import Checkpoint
+from gamelens.scenarios.auction.failure import endings
 from gamelens.scenarios.auction.settings import TrainSettings
 from gamelens.scenarios.auction.world import untrained_bidders, untrained_learners
 
@@ -78,7 +79,8 @@ def _resumed(checkpoint: Checkpoint) -> list[Bidder]:
 
 def summarise(table: pd.DataFrame, settings: TrainSettings) -> dict[str, Any]:
     names, count = [name for name, _ in settings.roster()], min(LAST_ITERATIONS, -(-settings.num_iter // 3))
-    means = table[table["iteration"] >= settings.num_iter - count].groupby("agent", sort=False)[list(METRICS)].mean()
+    last = table[table["iteration"] >= settings.num_iter - count]
+    means = last.groupby("agent", sort=False)[list(METRICS)].mean()
     market, price = means.iloc[0][list(MARKET)], "first" if settings.allocation == "FirstPrice" else "second"
     span = f"{count} iterations" if count > 1 else "iteration"
     best = means["net_utility"].idxmax()
@@ -99,5 +101,6 @@ def summarise(table: pd.DataFrame, settings: TrainSettings) -> dict[str, Any]:
         "last_iterations": count,
         **market.to_dict(),
         "bidders": means.drop(columns=list(MARKET)).to_dict("index"),
+        "endings": endings(last),
         "findings": findings,
     }

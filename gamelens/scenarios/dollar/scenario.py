@@ -67,7 +67,8 @@ class DollarScenario(Scenario[DivideTheDollar]):
             ", ".join(f"{number:.3f}" for number in summary[key]) for key in ("settled_payoffs", "outsider_scores")
         )
         total = summary["settled_total_paid"]
-        taken = f", which takes {summary['subsidy_taken']:.0%} of the subsidy" if summary["subsidy_taken"] else ""
+        share = summary["subsidy_taken"]  # no share at all, if a subclass pays on another scale
+        taken = f", which takes {share:.0%} of the subsidy" if 0 < round(share, 2) <= 1 else ""
         return [f"Payoffs in those rounds: {payoffs}, in all {total:.3f}{taken}.", f"Outsider scores: {scores}."]
 
     def notes(self, summary: Summary) -> list[str]:
@@ -83,6 +84,9 @@ class DollarScenario(Scenario[DivideTheDollar]):
             return f"its players earn nothing in {unpaid:.0%} of settled rounds"
         # Under noise, it pays to stay well inside the cliff.
         aims_at_it = summary["objective"] in TRAINED_FOR and settings.get("subsidy") and not settings.get("noise")
+        if aims_at_it and settings.get("game"):  # a subclass may pay on another scale, so only its outcomes count
+            rate = summary["settled_outcome_rates"]["subsidised"]
+            return f"only {rate:.0%} of its players' settled rounds are subsidised" if rate < LEAST_TAKEN else ""
         if aims_at_it and summary["subsidy_taken"] < LEAST_TAKEN:
             return f"its players take {summary['subsidy_taken']:.0%} of the subsidy that they were trained to take"
         return ""
