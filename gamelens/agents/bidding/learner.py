@@ -33,13 +33,12 @@ class Learner(ABC):
 
     def restore(self, state: Arrays) -> None:
         """Take on a `state`, straight after being made."""
-        for name, array in state.items():
+        for name, saved in _with_lists_joined(state).items():
             *path, key = name.split(".")
             holder = vars(self)
             for step in path:
                 holder = vars(holder[step])
-            kind = type(holder.get(key))
-            holder[key] = kind(array.tolist()) if kind in (list, tuple) else array if array.ndim else array.item()
+            holder[key] = _like(holder.get(key), saved)
 
 
 MakeLearner = Callable[[tuple[str, ...], Array, np.random.Generator], Learner]
@@ -66,5 +65,31 @@ def _attributes(owner: object, prefix: str = "") -> Iterator[tuple[str, object]]
             continue
         if is_dataclass(value):
             yield from _attributes(value, f"{prefix}{key}.")
+        elif isinstance(value, list | tuple) and any(isinstance(part, np.ndarray) for part in value):
+            yield from ((f"{prefix}{key}.{place}", part) for place, part in enumerate(value))  # shapes may differ
         else:
             yield prefix + key, value
+
+
+def _with_lists_joined(state: Arrays) -> dict[str, Any]:
+    """The arrays `layers.0` and `layers.1` become the list `layers`."""
+    whole: dict[str, Any] = {}
+    lists: dict[str, dict[int, Array]] = {}
+    for name, array in state.items():
+        owner, _, place = name.rpartition(".")
+        if place.isdecimal():
+            lists.setdefault(owner, {})[int(place)] = array
+        else:
+            whole[name] = array
+    return whole | {owner: [parts[place] for place in sorted(parts)] for owner, parts in lists.items()}
+
+
+def _like(untrained: object, saved: Array | list[Array]) -> object:
+    """In the type that the attribute has in a new learner."""
+    if isinstance(saved, list):
+        return tuple(saved) if isinstance(untrained, tuple) else saved
+    if type(untrained) in (list, tuple):
+        return tuple(saved.tolist()) if isinstance(untrained, tuple) else saved.tolist()
+    if saved.ndim or isinstance(untrained, np.ndarray):
+        return saved
+    return saved[()] if isinstance(untrained, np.generic) else saved.item()

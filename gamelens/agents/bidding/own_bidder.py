@@ -14,7 +14,8 @@ from gamelens.games import Agent, Experience
 
 LEARNER = "learner"  # among a bidder's arrays, the name of the user's class
 STATE = "state."
-SAME_BID = 1e-5  # of the highest bid, as single precision may round them
+CHECKED = ("bid", "estimated_value")  # on the contexts; the other explained outputs follow from these
+ROUNDING = 1e-5  # of an output's highest value, as single precision may round it
 
 
 class OwnBidder(Agent):
@@ -58,9 +59,9 @@ class OwnBidder(Agent):
 
     def to_arrays(self) -> Arrays:
         """Refuses a learner that would not be itself when it is loaded and explained."""
-        bids = self.policy(self.contexts)["bid"]
-        half = len(bids) // 2
-        if not _same(self.policy(self.contexts[half:])["bid"], bids[half:]):
+        offers = self._offers(self.contexts)
+        half = len(offers) // 2
+        if not _same(self._offers(self.contexts[half:]), offers[half:]):
             raise InputError(
                 f"{self.name}.policy must be deterministic, and treat each row on its own. Explore in `act`."
             )
@@ -68,11 +69,11 @@ class OwnBidder(Agent):
             state = {STATE + name: storable(name, np.asarray(value)) for name, value in self.learner.state().items()}
         own = ("feature_names", "advertiser", "values", "contexts", "seed")
         arrays = state | {name: np.array(getattr(self, name)) for name in own}
-        arrays |= {LEARNER: np.array(self.name), "bids": bids}
+        arrays |= {LEARNER: np.array(self.name), "offers": offers}
         if not self._restored(arrays, self.make)._bids_as_saved(arrays):
             raise InputError(
-                f"A new {self.name} that is given its `state` bids differently. The state must hold all that `policy` "
-                "depends on: by default that is the attributes whose names do not start with _."
+                f"A new {self.name} that is given its `state` bids differently, or expects other clicks. The state "
+                "must hold all that `policy` depends on: by default the attributes whose names do not start with _."
             )
         return arrays
 
@@ -100,7 +101,11 @@ class OwnBidder(Agent):
         return bidder
 
     def _bids_as_saved(self, arrays: Arrays) -> bool:
-        return _same(self.policy(self.contexts)["bid"], arrays["bids"])
+        return _same(self._offers(self.contexts), arrays["offers"])
+
+    def _offers(self, rows: Array) -> Array:
+        outputs = self.policy(rows)
+        return np.column_stack([outputs[name] for name in CHECKED])
 
     def _completed(self, returned: object, count: int) -> Arrays:
         """With the outputs that our own bidders have, for the same metrics and explanations."""
@@ -153,5 +158,5 @@ def _require_between(name: str, column: Array, highest: float) -> None:
         raise InputError(f"one {name} is {column[odd][0]:g}, but each must {allowed}")
 
 
-def _same(bids: Array, others: Array) -> bool:
-    return bool(np.abs(bids - others).max() <= SAME_BID * others.max())
+def _same(offers: Array, others: Array) -> bool:
+    return bool((np.abs(offers - others) <= ROUNDING * others.max(axis=0)).all())
