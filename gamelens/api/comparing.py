@@ -69,8 +69,10 @@ def compare_runs(
         *(f"{label} failed to train, and is left out of the means: {why}." for label, why in failed.items()),
     ]
     notes = list(dict.fromkeys(note for run in runs.values() for note in run.notes))
-    if len(runs) > 1 and any(run.has_own_game and not run.trained.source for run in runs.values()):
-        notes.append("A game given as an object leaves no record of its source, so such runs are taken to share one.")
+    if len(runs) > 1 and any(run.has_own_code and not run.trained.source for run in runs.values()):
+        notes.append(
+            "A game or learner given as an object leaves no record of its source, so such runs are taken to share one."
+        )
     if any(run.replicates > 1 for run in runs.values()):
         notes.append(
             f"Of runs with several replicates, only replicate {settings.run} is compared; --run picks another."
@@ -82,17 +84,18 @@ def compare_runs(
 
 
 def _with_sources(runs: Sequence[Run]) -> list[dict[str, Any]]:
-    """Each run's settings, and a number for the version of its game's source: another version is no mere seed."""
+    """Each run's settings, with the versions of gamelens and of the user's source: another version is no mere seed."""
     versions: list[dict[str, str]] = []
     settings = []
     for run in runs:
+        own = run.settings | {"gamelens": run.trained.written_by}
         if not (source := run.trained.source):
-            settings.append(run.settings)
+            settings.append(own)
             continue
         number = next((k for k, known in enumerate(versions) if not differ(known, source)), len(versions))
         versions += [{}] if number == len(versions) else []
         versions[number] |= source
-        settings.append(run.settings | {"source": f"version {number + 1}"})
+        settings.append(own | {"source": f"version {number + 1}"})
     return settings
 
 

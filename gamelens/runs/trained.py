@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +54,13 @@ class Trained:
     def source_entry(self) -> dict[str, object]:
         """For its manifest."""
         return {"source" if self.lists_imports else GAME_FILE: self.source} if self.source else {}
+
+    @property
+    def written_by(self) -> str | None:
+        """The version of gamelens."""
+        if isinstance(self.table, RunFolder):
+            return self.table.manifest.get("versions", {}).get("gamelens")
+        return version("gamelens")
 
     @property
     def metrics(self) -> pd.DataFrame:

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from gamelens.workflows.evolve import evolve
 from gamelens.workflows.train import train
 from tests.reference import brute_force_shapley
 
-QUICK = {"generations": 40, "population": 16, "subsidy": 0, "figures": False}
+QUICK = {"generations": 120, "population": 16, "subsidy": 0, "figures": False}
 
 
 @pytest.fixture(scope="module")
@@ -52,3 +53,11 @@ def test_failed_seeds_are_named_and_other_features_get_their_own_rows(gamelens, 
     assert pd.read_csv("out/rows_2.csv").shape[1] == 2
     auction = train(out="auction", iterations=1, rounds=100, figures=False).folder
     assert "different games" in gamelens("compare", seeds[0], auction, fails=True)
+
+
+def test_the_same_settings_under_another_version_are_no_further_seed(tmp_path):
+    released = Path(__file__).parents[1] / "format_1/auction"
+    new = train(released / "run.json", tmp_path / "new", seed=5, figures=False).folder
+    result = compare([released, new], tmp_path / "out", agents=[0], explained_rows=2, background_rows=2, figures=False)
+    assert [own["condition"] for own in result.summary["conditions"]][:1] == ["gamelens=0.1.0"]
+    assert len(result.summary["conditions"]) == 2

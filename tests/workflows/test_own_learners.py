@@ -198,3 +198,62 @@ def test_a_bad_learner_is_told_what_is_wrong(members, message):
 def test_what_is_no_learner_is_refused(bidder, message):
     with pytest.raises(api.InputError, match=message):
         api.train(RIVAL, bidder=bidder, **SHORT)
+
+
+def test_a_click_model_that_is_not_saved_is_refused_though_the_bids_are_the_same():
+    class Forgets(Linear):
+        def policy(self, rows):
+            return {"item": 0, "ctr": 0.1 + getattr(self, "_learned", 0) * (rows[:, 0] > 0), "bid": 0.2}
+
+        def update(self, experience, rng):
+            self._learned = 0.3
+
+    with pytest.raises(api.InputError, match="expects other clicks"):
+        api.train(RIVAL, bidder=Forgets, **SHORT)
+
+
+class Layered(Learner):
+    def __init__(self, features, values, rng):
+        self.layers = [rng.normal(size=(len(features), 3)), rng.normal(size=3)]
+        self.square, self.scale, self.history = (np.eye(2), np.eye(2)), np.float64(0.5), []
+
+    def policy(self, rows):
+        return {"item": 0, "ctr": self.scale.clip(0, 1), "bid": (rows @ self.layers[0] @ self.layers[1]) ** 2}
+
+    def update(self, experience, rng):
+        self.layers[1] *= 0.5
+        self.history += [experience.outputs["bid"][:size] for size in range(1, 7)]
+
+
+def test_lists_of_arrays_and_numpy_numbers_come_back_as_they_were(tmp_path):
+    api.train(RIVAL, bidder=Layered, **SHORT).save(tmp_path / "run", figures=False)
+    run = api.load(tmp_path / "run", bidder=Layered)
+    first, last = run.agent(1, checkpoint=0).learner, run.agent(1).learner
+    np.testing.assert_array_equal(last.layers[1], first.layers[1] / 4)
+    assert [len(bids) for bids in last.history] == [1, 2, 3, 4, 5, 6] * 2
+    assert (type(last.square), type(last.square[0])) == (tuple, np.ndarray)
+
+
+def test_settling_without_a_fast_path_shares_one_budget_among_the_checkpoints(monkeypatch):
+    class Counted(Linear):
+        def policy(self, rows):
+            asked.append(len(rows))
+            return super().policy(rows)
+
+    asked, budget = [], 2_000_000
+    monkeypatch.setattr("gamelens.analysis.settling.MOST_MODEL_ROWS", budget)
+    run = api.train(RIVAL, bidder=Counted, checkpoint_every=1, **SHORT)
+    found = run.explain(1, explained_rows=40, background_rows=300)
+    asked.clear()
+    importance = found.settling.query("feature == 'feature 1'")["importance"].to_numpy()
+    assert budget / 2 < sum(asked) < 1.05 * budget
+    np.testing.assert_allclose(importance / importance[-1], [0, 0.5, 1], atol=1e-9)
+    assert importance[-1] == pytest.approx(found.importance.loc["feature 1", "importance"], rel=0.3)
+
+
+def test_compare_says_that_a_class_leaves_no_source(tmp_path):
+    from gamelens.workflows.compare import compare
+
+    runs = [train(RIVAL, tmp_path / str(k), bidder=Linear, seed=k, figures=False, **SHORT).folder for k in (0, 1)]
+    result = compare(runs, tmp_path / "out", bidder=Linear, explained_rows=2, background_rows=2, figures=False)
+    assert "learner given as an object" in result.summary["notes"][0]
