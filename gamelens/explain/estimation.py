@@ -47,10 +47,6 @@ class Estimation:
             )
 
         self.values[np.abs(self.values) <= problem.dust] = 0
-        spread = None
-        if problem.blocks > 1 and "partition" not in methods:
-            masses = (problem.in_block @ problem.weights)[:, None, None]
-            spread = self.by_block - masses * self.by_block.sum(axis=1, keepdims=True)
         return Attribution(
             values=self.values,
             stderr=self.stderr,
@@ -62,7 +58,7 @@ class Estimation:
             background_size=len(problem.background),
             model_rows=self.spent,
             notes=tuple(self.notes),
-            background_spread=spread,
+            background_spread=None if "partition" in methods else problem.spread_of(self.by_block),
         )
 
     def _advance(self, rows: int) -> None:

@@ -84,6 +84,10 @@ class Model:
         """The columns that the model reads, as float64."""
         return np.ascontiguousarray(self._inputs.numbers(matrix, self.positions), float)
 
+    def as_given(self, matrix: Array) -> Batch:
+        """These rows in the form that the model gets them."""
+        return self._form.build(matrix)
+
     def label(self, output_name: str) -> str:
         """The output's wording for sentences, such as "probability of red"."""
         return self._outputs.labels.get(output_name, output_name) if self._outputs else output_name

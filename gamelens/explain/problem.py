@@ -51,6 +51,11 @@ class Problem:
         """(blocks, background rows)."""
         return np.arange(self.blocks)[:, None] == np.arange(len(self.background)) % self.blocks
 
+    def spread_of(self, by_block: Array) -> Array | None:
+        """How far each block of the background pulls values that are (rows, blocks, features, outputs)."""
+        masses = (self.in_block @ self.weights)[:, None, None]
+        return by_block - masses * by_block.sum(axis=1, keepdims=True) if self.blocks > 1 else None
+
     @cached_property
     def rounding(self) -> Array:
         """(outputs,): a change that says nothing, as the model may round a row differently in another batch."""

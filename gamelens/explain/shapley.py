@@ -19,6 +19,7 @@ from gamelens.explain.adapters.tables import TableLike
 from gamelens.explain.affine import has_fast_path
 from gamelens.explain.attribution import Attribution
 from gamelens.explain.estimation import Estimation
+from gamelens.explain.forests.shortcut import from_own_trees
 from gamelens.explain.inputs import Inputs, read_groups, read_inputs, read_weights
 from gamelens.explain.models import Model, declared_columns, require_repeatable
 from gamelens.explain.problem import Problem
@@ -105,14 +106,27 @@ def attribute(
     kept = shares > 0
     blocks = min(BACKGROUND_BLOCKS, int(kept.sum())) if background_is_sample else 1
     problem = Problem(function, inputs.rows, inputs.background[kept], shares[kept], owners, stochastic, blocks)
-    plans = plan.plan_rows(problem, method, budget, has_fast_path(function))
+    result = from_own_trees(problem, progress) if method in ("auto", "exact") else None
+    result = result or _as_black_box(problem, method, budget, tolerance, seed, progress)
+    result = replace(result, data=_feature_values(inputs, owners), feature_names=names)
+    result = replace(result, notes=(*result.notes, *function.notes))
+    if outputs := function.output_names:
+        labels = {name: function.label(name) for name in outputs}
+        return replace(result, output_names=outputs, choices=function.choices, labels=labels)
+    return replace(result, output_names=("only",)).for_output(0)
+
+
+def _as_black_box(
+    problem: Problem, method: str, budget: int | None, tolerance: float | None, seed: int, progress: Progress
+) -> Attribution:
+    plans = plan.plan_rows(problem, method, budget, has_fast_path(problem.model))
     if tolerance is None:
         tolerance = plan.DEFAULT_TOLERANCE if budget is None else 0.0
     plan.require_affordable(sum(p.least if tolerance or p.method == "exact" else p.budget for p in plans))
 
     table = np.concatenate([problem.rows, problem.background])
     predictions = problem.model.on(table)
-    if not stochastic:
+    if not problem.stochastic:
         spare = min(p.budget - p.least for p in plans) * len(plans)
         # Noise that passes this check can touch only a few hundred of the rows that the job is sure to take.
         certain = sum(p.least for p in plans)
@@ -125,14 +139,7 @@ def attribute(
         plans = [replace(p, budget=p.budget - math.ceil(extra / len(plans))) for p in plans]
 
     result = Estimation(problem.with_predictions(predictions), plans, tolerance, seed, progress).run()
-    result = replace(result, data=_feature_values(inputs, owners), feature_names=names)
-    result = replace(result, notes=(*result.notes, *function.notes))
-    if not stochastic:
-        result = replace(result, predictions=predictions[: len(plans)])
-    if outputs := function.output_names:
-        labels = {name: function.label(name) for name in outputs}
-        return replace(result, output_names=outputs, choices=function.choices, labels=labels)
-    return replace(result, output_names=("only",)).for_output(0)
+    return result if problem.stochastic else replace(result, predictions=predictions[: len(plans)])
 
 
 def _check_options(method: str, budget: int | None, tolerance: float | None) -> None:

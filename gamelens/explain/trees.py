@@ -12,16 +12,16 @@ from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.adapters.tables import TableLike
 from gamelens.explain.attribution import Attribution
+from gamelens.explain.forests.kernel import explain_trees
+from gamelens.explain.forests.rounding import intercept_holds, most_rounding, noticeable_rounding
+from gamelens.explain.forests.tree import Totals, add_up
+from gamelens.explain.forests.xgboost_trees import Reading, XGBoostTrees, is_xgboost
 from gamelens.explain.inputs import read_weights
-from gamelens.explain.tree_kernel import TreeSum, explain_trees
-from gamelens.explain.xgboost_trees import Reading, XGBoostTrees, is_xgboost
 
 if TYPE_CHECKING:
     import xgboost
     from scipy.sparse import sparray, spmatrix
 
-OWN_ROUNDING = 1e-12  # of our sums in double precision, as a share of the most that the trees can add up to
-NOTICEABLE_ROUNDING = 1e-3  # of the model's predictions, as a share of their range
 PATH_DEPENDENT_NOTE = (
     "Path-dependent TreeSHAP measures against the trees' training rows; the background serves only to check it."
 )
@@ -68,13 +68,16 @@ def tree_shap(
     names = _feature_names(feature_names, inputs.columns)
     explained, outputs = len(inputs.rows), predictions.shape[1]
     shares = read_weights(weights, len(inputs.background), inputs.background_index)
-    found = explain_trees(model.trees, reading.table, shares, outputs, bool(path_dependent))
-    _require_additive(found, reading, model.precision)
+    own, others = np.split(reading.table, [explained])
+    found, expected = explain_trees(model.trees, own, others, shares, outputs, path_dependent=bool(path_dependent))
+    totals = add_up(model.trees, reading.table, outputs)
+    base = expected if path_dependent else shares @ totals.sums[explained:]
+    _require_additive(base + found.sum(axis=1), totals, reading, model.precision)
 
     values = np.zeros((explained, len(names), outputs))  # a column that the model does not read earns nothing
-    values[:, reading.positions] = found.values
-    intercept = (predictions - found.totals)[explained:].mean(axis=0)
-    notes = [*model.notes, *_rounding_notes(predictions, found.totals + intercept)]
+    values[:, reading.positions] = found
+    intercept = (predictions - totals.sums)[explained:].mean(axis=0)
+    notes = [*model.notes, *_rounding_notes(predictions, totals.sums)]
     if margin:
         notes.append(MARGIN_NOTE)
     if path_dependent:
@@ -82,7 +85,7 @@ def tree_shap(
     result = Attribution(
         values=values,
         stderr=np.zeros_like(values),
-        base_values=np.tile(found.base + intercept, (explained, 1)),
+        base_values=np.tile(base + intercept, (explained, 1)),
         predictions=predictions[:explained],
         data=inputs.array(inputs.rows),
         feature_names=names,
@@ -112,36 +115,28 @@ def _feature_names(given: Sequence[str] | None, columns: list[Hashable]) -> tupl
     return names
 
 
-def _require_additive(found: TreeSum, reading: Reading, precision: float) -> None:
+def _require_additive(summed_values: Array, totals: Totals, reading: Reading, precision: float) -> None:
     """Each row's values must add up to the model's prediction, and the trees must give each background row's.
 
-    The model rounds once for each tree, to the size of the sum so far. A large intercept would thus hide a real
-    difference, so the sums are compared without it, and it must then be the same for every row.
+    A large intercept would hide a real difference in the rounding, so the sums are first compared without it.
     """
-    sums = np.concatenate([found.base + found.values.sum(axis=1), found.totals[len(found.values) :]])
-    rounding = precision * found.partial_sums + OWN_ROUNDING * found.reach
-    _require_within(sums - reading.without_intercept, rounding)
-    intercepts = reading.predictions - sums
-    intercept = np.median(intercepts, axis=0)
-    # Twice the bound, since the row that gave the median was rounded too.
-    _require_within(intercepts - intercept, 2 * (rounding.max(axis=0) + precision * found.terms * np.abs(intercept)))
-
-
-def _require_within(gaps: Array, rounding: Array) -> None:
-    if not (np.abs(gaps) <= rounding).all():
+    gaps = np.abs(np.concatenate([summed_values, totals.sums[len(summed_values) :]]) - reading.without_intercept)
+    if not (
+        (gaps <= most_rounding(totals, precision)).all() and intercept_holds(reading.predictions, totals, precision)
+    ):
+        gap = max(gaps.max(), np.ptp(reading.predictions - totals.sums, axis=0).max())
         raise InputError(
-            f"The values of the trees miss the model's own prediction by up to {np.abs(gaps).max():.3g}, which is more "
+            f"The values of the trees miss the model's own prediction by up to {gap:.3g}, which is more "
             "than rounding explains, so tree_shap cannot read this model on these rows. Use shapley_values."
         )
 
 
-def _rounding_notes(predictions: Array, unrounded: Array) -> list[str]:
-    gaps, ranges = np.abs(predictions - unrounded).max(axis=0), np.ptp(unrounded, axis=0)
-    noticeable = (gaps > NOTICEABLE_ROUNDING * ranges) & (ranges > 0)
-    if not noticeable.any():
+def _rounding_notes(predictions: Array, sums: Array) -> list[str]:
+    gaps = noticeable_rounding(predictions, sums)
+    if not gaps.any():
         return []
+    share = (gaps[gaps > 0] / np.ptp(sums, axis=0)[gaps > 0]).max()
     return [
-        f"The model's own rounding moves its predictions by up to {gaps[noticeable].max():.2g}, or "
-        f"{(gaps[noticeable] / ranges[noticeable]).max():.1%} of their range. The values are of the unrounded sum of "
-        "its trees, and add up to the predictions only that closely."
+        f"The model's own rounding moves its predictions by up to {gaps.max():.2g}, or {share:.1%} of their range. "
+        "The values are of the unrounded sum of its trees, and add up to the predictions only that closely."
     ]

@@ -12,7 +12,8 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 
 from gamelens import InputError
-from gamelens.explain import tree_shap, xgboost_trees
+from gamelens.explain import tree_shap
+from gamelens.explain.forests import xgboost_trees
 from gamelens.surrogate.trees import fit_trees
 from tests.reference import brute_force_shapley, product_game_shapley, random_network
 

@@ -2,54 +2,35 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numba
 import numpy as np
 
 from gamelens.aliases import Array
 from gamelens.errors import InputError
+from gamelens.explain.forests.tree import Tree, split
 
 MAX_PATH_FEATURES = 63  # each is a bit of a signed 64-bit integer
 MAX_INDEXED_FEATURES = 16  # up to here, a table has a slot for every pattern of bits
 
 
-class Tree(NamedTuple):
-    """The arrays have an entry for each node. Node 0 is the root, and nodes that it does not lead to are ignored."""
+def explain_trees(
+    trees: Iterable[Tree],
+    rows: Array,
+    background: Array,
+    weights: Array,
+    outputs: int,
+    owners: Array | None = None,
+    path_dependent: bool = False,
+) -> tuple[Array, Array]:
+    """Values (rows, features, outputs), and with `path_dependent` the mean sum over the training rows. NaN is missing.
 
-    left: Array  # negative at a leaf
-    right: Array
-    feature: Array
-    threshold: Array  # smaller values go left
-    missing_goes_left: Array
-    is_categorical: Array
-    categories: Array  # the codes that go right at a categorical split, node after node, each node's ascending
-    category_starts: Array  # (nodes + 1,): where each node's codes begin
-    cover: Array  # the weight of the training rows that reached the node; empty if the model did not keep it
-    leaves: Array  # (nodes, outputs of this tree): what a leaf adds to the prediction; zero at a split
-    first_output: int = 0  # of the model's outputs, the first that this tree adds to
-
-
-@dataclass(frozen=True)
-class TreeSum:
-    """The sum of a model's trees, without its intercept."""
-
-    values: Array  # (explained rows, features, outputs)
-    base: Array  # (outputs,)
-    totals: Array  # (rows, outputs): the sum at each explained row, then at each background row
-    partial_sums: Array  # as totals: the sizes of every term and running sum, added up. Rounding is in step with it
-    terms: Array  # (outputs,): the number of trees
-    reach: Array  # (outputs,): no row's sum can be larger
-
-
-def explain_trees(trees: Iterable[Tree], table: Array, weights: Array, outputs: int, path_dependent: bool) -> TreeSum:
-    """The last rows of `table` are the background, with these `weights`. The rest are explained. NaN is missing."""
-    columns, explained = np.ascontiguousarray(table.T), len(table) - len(weights)
-    values = np.zeros((outputs, len(columns), explained))
-    totals, partial_sums = np.zeros((2, outputs, len(table)))
-    expected, terms, reach = np.zeros((3, outputs))
+    `owners` gives the feature that each column belongs to.
+    """
+    columns = np.ascontiguousarray(np.concatenate([rows, background]).T)
+    owners = np.arange(len(columns)) if owners is None else np.ascontiguousarray(owners, np.int64)
+    values, expected = np.zeros((outputs, owners.max() + 1, len(rows))), np.zeros(outputs)
     slots = np.full(1 << min(len(columns), MAX_INDEXED_FEATURES), -1, np.int32)
     for tree in trees:
         if path_dependent and tree.left[0] >= 0 and not tree.cover.any():
@@ -57,21 +38,13 @@ def explain_trees(trees: Iterable[Tree], table: Array, weights: Array, outputs: 
                 "Path-dependent TreeSHAP needs each tree's counts of its training rows, which this model lacks. "
                 "Leave out path_dependent to measure against the background."
             )
-        own = slice(tree.first_output, tree.first_output + tree.leaves.shape[1])
-        reached = np.zeros(len(table), np.int64)
-        arguments = (tree, columns, weights, path_dependent, *_weights(), slots)
-        if not _add_tree(*arguments, values[own], expected[own], reached):
+        arguments = (tree, columns, owners, weights, path_dependent, *_weights(), slots)
+        if not _add_tree(*arguments, values[tree.outputs], expected[tree.outputs]):
             raise InputError(
                 f"A path through one of the model's trees reads more than {MAX_PATH_FEATURES} different features, "
                 "which is the limit of tree_shap. Use shapley_values."
             )
-        leaves = tree.leaves[reached].T
-        totals[own] += leaves
-        partial_sums[own] += np.abs(leaves) + np.abs(totals[own])
-        terms[own] += 1
-        reach[own] += np.abs(tree.leaves).max(axis=0)
-    base = expected if path_dependent else totals[:, explained:] @ weights
-    return TreeSum(values.T, base, totals.T, partial_sums.T, terms, reach)
+    return values.T, expected
 
 
 @cache
@@ -94,6 +67,7 @@ def _weights() -> tuple[Array, Array]:
 def _add_tree(
     tree: Tree,
     columns: Array,
+    owners: Array,
     weights: Array,
     path_dependent: bool,
     shares: Array,
@@ -101,11 +75,10 @@ def _add_tree(
     slots: Array,
     values: Array,
     expected: Array,
-    reached: Array,
 ) -> bool:
     """Walk the tree, keeping for each row a bit for each feature on the path: set if the row turns off there.
 
-    Adds to `values` and `expected`, and writes each row's leaf in `reached`. False if a path has too many features.
+    Adds to `values` and `expected`. False if a path has too many features.
     """
     levels, explained = _depth(tree) + 1, values.shape[2]
     misses = np.zeros((levels, columns.shape[1]), np.int64)
@@ -116,7 +89,7 @@ def _add_tree(
     while stack:
         node, parent, depth = stack.pop()
         if depth:
-            feature, size, bit = tree.feature[parent], path_sizes[depth - 1], 0
+            feature, size, bit = owners[tree.feature[parent]], path_sizes[depth - 1], 0
             while bit < size and path[bit] != feature:
                 bit += 1
             if bit == MAX_PATH_FEATURES:
@@ -129,14 +102,12 @@ def _add_tree(
                 both = tree.cover[tree.left[parent]] + tree.cover[tree.right[parent]]
                 followed[depth, bit] *= tree.cover[node] / both
         if tree.left[node] >= 0:
-            _split(tree, node, columns[tree.feature[node]], goes_left[depth])
+            split(tree, node, columns[tree.feature[node]], goes_left[depth])
             stack.append((tree.right[node], node, depth + 1))
             stack.append((tree.left[node], node, depth + 1))
             continue
 
         size, here = path_sizes[depth], misses[depth]
-        for row in range(len(here)):
-            reached[row] += node * (here[row] == 0)
         own, slot_of = _distinct(here[:explained], size, slots)
         if path_dependent:
             credit = _credit_against_cover(own, followed[depth, :size], rules)
@@ -166,20 +137,6 @@ def _depth(tree: Tree) -> int:
             stack.append((tree.left[node], depth + 1))
             stack.append((tree.right[node], depth + 1))
     return deepest
-
-
-@numba.njit(cache=True, nogil=True)
-def _split(tree: Tree, node: int, column: Array, goes_left: Array) -> None:
-    threshold, by_default = tree.threshold[node], tree.missing_goes_left[node]
-    if not tree.is_categorical[node]:
-        for row in range(len(column)):
-            goes_left[row] = (column[row] < threshold) | (by_default & np.isnan(column[row]))
-        return
-    listed = tree.categories[tree.category_starts[node] : tree.category_starts[node + 1]]
-    for row in range(len(column)):
-        code = np.floor(column[row])
-        place = np.searchsorted(listed, code)
-        goes_left[row] = by_default if np.isnan(code) else place == len(listed) or listed[place] != code
 
 
 @numba.njit(cache=True, nogil=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -16,8 +16,8 @@ from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.adapters.libraries import SavedCategories
 from gamelens.explain.adapters.tables import Table, TableLike
+from gamelens.explain.forests.tree import Forest, Tree
 from gamelens.explain.inputs import Inputs, read_inputs
-from gamelens.explain.tree_kernel import Tree
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -201,6 +201,18 @@ class XGBoostTrees:
             return _single_precision(column.to_numpy(float, na_value=np.nan))
         except (TypeError, ValueError) as error:
             raise InputError(complaint) from error
+
+
+def forest_of(model: Any, method: str, keywords: Mapping[str, object]) -> Forest | None:
+    margin = keywords in ({"output_margin": True}, {"predict_type": "margin"})
+    if method not in ("predict", "inplace_predict") or (keywords and not margin):
+        return None
+    read = XGBoostTrees(model, margin)
+
+    def compared(rows: Any) -> Array:
+        return read.read(rows, rows[:1]).table[:-1]
+
+    return Forest(read.trees, compared, read.precision)
 
 
 def _require_own_predict(model: xgboost.Booster | xgboost.XGBModel) -> None:
