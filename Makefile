@@ -45,6 +45,7 @@ bench: install chromium .venv-peers/installed
 	$(BIN)/python benchmarks/main_job.py
 	$(BIN)/python benchmarks/dilemma.py
 	.venv-peers/bin/python benchmarks/tree_shap.py
+	.venv-peers/bin/python benchmarks/tree_models.py
 	.venv-peers/bin/python benchmarks/shapley.py
 	for run in "auto 0" "auto 1"; do $(BIN)/python benchmarks/honest_errors.py $$run 7; done
 	$(BIN)/python benchmarks/auction.py explaining

@@ -12,6 +12,7 @@ from gamelens.errors import InputError
 from gamelens.explain.forests.tree import Tree, split
 
 MAX_PATH_FEATURES = 63  # each is a bit of a signed 64-bit integer
+WORD = 62  # bits that one such integer holds with room to spare
 MAX_INDEXED_FEATURES = 16  # up to here, a table has a slot for every pattern of bits
 
 
@@ -148,15 +149,28 @@ def _turn(before: Array, goes_left: Array, is_left: bool, bit: int, after: Array
 @numba.njit(cache=True, nogil=True)
 def _credit_against_rows(own: Array, theirs: Array, masses: Array, size: int, shares: Array) -> Array:
     """Values for a leaf worth one. A mix of two rows reaches it if it takes from each what the other misses."""
-    credit = np.zeros((size, len(own)))
-    for i in range(len(own)):
-        withheld = _bits(own[i])
-        for k in range(len(theirs)):
-            if own[i] & theirs[k] == 0:
-                needed, weight = _bits(theirs[k]), masses[k]
-                gain, loss = shares[needed, withheld] * weight, shares[withheld, needed] * weight
-                for bit in range(size):
-                    credit[bit, i] += gain * (theirs[k] >> bit & 1) - loss * (own[i] >> bit & 1)
+    credit, missing = np.zeros((size, len(own))), np.empty(size, np.int64)
+    for first in range(0, len(theirs), WORD):
+        # For each feature, a bit for each of these background patterns that misses it. Few pairs pass in a deep tree.
+        count, missing[:] = min(WORD, len(theirs) - first), 0
+        for bit in range(size):
+            for k in range(count):
+                missing[bit] |= (theirs[first + k] >> bit & 1) << k
+        for i in range(len(own)):
+            partners, withheld, loss = (1 << count) - 1, _bits(own[i]), 0.0
+            for bit in range(size):
+                partners &= ~(missing[bit] & -(own[i] >> bit & 1))
+            while partners:
+                k, partners = first + _lowest(partners), partners & (partners - 1)
+                pattern, needed = theirs[k], _bits(theirs[k])
+                gain, loss = shares[needed, withheld] * masses[k], loss + shares[withheld, needed] * masses[k]
+                while pattern:
+                    credit[_lowest(pattern), i] += gain
+                    pattern &= pattern - 1
+            pattern = own[i] if loss else 0
+            while pattern:
+                credit[_lowest(pattern), i] -= loss
+                pattern &= pattern - 1
     return credit
 
 
@@ -211,3 +225,9 @@ def _bits(pattern: int) -> int:
         pattern &= pattern - 1
         count += 1
     return count
+
+
+@numba.njit(cache=True, nogil=True)
+def _lowest(pattern: int) -> int:
+    """The place of the lowest bit that is set."""
+    return _bits((pattern & -pattern) - 1)
