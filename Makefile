@@ -48,10 +48,11 @@ bench: install chromium .venv-peers/installed
 	$(BIN)/python benchmarks/main_job.py
 	$(BIN)/python benchmarks/dilemma.py
 	.venv-peers/bin/python benchmarks/tree_shap.py
+	.venv-peers/bin/python benchmarks/tree_models.py
 	.venv-peers/bin/python benchmarks/shapley.py
 	for run in "auto 0" "auto 1"; do $(BIN)/python benchmarks/honest_errors.py $$run 7; done
 	$(BIN)/python benchmarks/auction.py explaining
-	for run in "dr 300" "dm 400" "ips 300"; do $(BIN)/python benchmarks/auction.py quality $$run; done
+	for run in "dr 1010" "dm 1000" "ips 1000" "dr 1000 10 6"; do $(BIN)/python benchmarks/auction.py quality $$run; done
 	$(BIN)/python benchmarks/auction.py files $(AUCTIONGYM_CONFIGS)
 	$(BIN)/python benchmarks/payoff.py train runs/bench
 	for part in speed memory; do $(BIN)/python benchmarks/payoff.py $$part runs/bench; done
