@@ -214,10 +214,10 @@ def _seated(game: Game, agents: Sequence[Entry]) -> tuple[list[Agent], list[str]
 
 
 def _check(game: Game, table: Sequence[Agent], players: int, settings: PayoffSettings) -> None:
-    """The size comes first, since checking agents in a large game takes long. Our own kinds of agent need no check."""
+    """The size comes first, since checking agents in a large game takes long. Our own plain policies need no check."""
     require_affordable(game, max(players, 1), settings)
     for k, agent in enumerate(table):
-        if not type(agent).__module__.startswith("gamelens.agents."):
+        if type(agent).act is not Agent.act or not type(agent).__module__.startswith("gamelens.agents."):
             check_agent(agent, game, seat=k % game.players, explainable=False)
 
 

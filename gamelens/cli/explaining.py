@@ -158,6 +158,7 @@ def payoff(
     checkpoint: Checkpoint = None,
     model: Model = None,
     game: Game = None,
+    bidder: Bidder = None,
     edited_game: EditedGame = False,
     config: Config = None,
     overwrite: Overwrite = False,

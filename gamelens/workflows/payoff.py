@@ -9,6 +9,7 @@ from gamelens.aliases import Progress, no_progress
 from gamelens.api import payoffs
 from gamelens.api.credited import KIND, Credited, request_for
 from gamelens.api.explained import Origin
+from gamelens.api.learners import LearnerSources
 from gamelens.api.own import GameSource, choose_game
 from gamelens.api.run import open_run
 from gamelens.api.run_payoff import RunPayoff
@@ -31,6 +32,7 @@ def payoff(
     stand_in: str | None = None,
     config: Config = None,
     game: GameSource = None,
+    bidder: LearnerSources = None,
     edited_game: bool = False,
     overwrite: bool = False,
     figures: bool = True,
@@ -44,7 +46,7 @@ def payoff(
         jobs: dict[str, tuple[Origin, Callable[[], Credited]]] = {}
         if settings.of == "inputs":
             place = ExplanationSettings.load(run=settings.run, checkpoint=settings.checkpoint)
-            tasks = EachAgent(folder, agents, game, edited_game, place).tasks(code)
+            tasks = EachAgent(folder, agents, game, edited_game, place, bidder=bidder).tasks(code)
 
             def of_inputs(task: Task) -> Credited:
                 company = payoffs.chosen_company(task.subject, among or None, settings, code)
@@ -55,12 +57,12 @@ def payoff(
         elif is_reference(folder):
             raise InputError(f"--of {settings.of} needs a RUN. For agents of your own, use gamelens.agent_values.")
         else:
-            run = open_run(folder, choose_game(game, code), edited_game)
+            run = open_run(folder, choose_game(game, code), edited_game, bidder)
             whole = RunPayoff(run, settings, agents or (), code, progress)
             jobs = {whole.subfolder: (whole.origin, partial(whole.credit, stand_in))}
 
         root = Path(out) if out else (run.path if run and run.path else Path("runs")) / KIND / choices_of(settings)
-        earlier = Earlier.REUSED if run and not run.has_own_game and not names_code else Earlier.REPLACED
+        earlier = Earlier.REUSED if run and not run.has_own_code and not names_code else Earlier.REPLACED
         return [
             store(
                 root / name,

@@ -106,3 +106,18 @@ def test_a_failed_run_says_so_first():
     assert run.alarms
     for of in ("inputs", "agents"):
         assert run.payoff(of=of, matches=64).findings[0] == run.alarms[0]
+
+
+def test_a_users_learner_is_credited_like_ours(gamelens):
+    bandit = f"{EXAMPLES}/bandit_bidder.py:Bandit"
+    library.train(bidder=bandit, iterations=1, rounds=500).save("market", figures=False)
+    assert "Name it again" in gamelens("payoff", "market", *FEW, fails=True)
+    for of, agents in (("inputs", [3]), ("agents", None), ("gap", [3, 0])):
+        for _ in range(2):
+            (result,) = payoff("market", of=of, agents=agents, bidder=bandit, matches=64, figures=False)
+        assert not result.reused
+        assert np.isfinite(pd.read_csv(result.folder / "values.csv")["value"]).all()
+    assert (
+        library.load("market", bidder=bandit).payoff(3, among="outsiders", matches=64).summary["among"]
+        == "among outsiders"
+    )

@@ -48,9 +48,10 @@ class Field(Company):
 
 def company_of(subject: Subject, source: str) -> Company:
     """`source` is "self-play", "outsiders" or "field"."""
-    game, words, seat = subject.game, subject.among([source]), subject.index % subject.game.players
+    game, seat = subject.game, subject.index % subject.game.players
     if source == "self-play":
-        return Company(game, subject.table, words, subject.index)
+        return Company(game, subject.table, subject.among([source]), subject.index)
+    words = Subject.among(subject, [source])  # a scenario has its own words only for its usual company
     if source == "outsiders":
         return Company(game, among_outsiders(game, subject.agent, seat, RESTLESS_SHARE), words, seat)
     entrants = list(subject.entrants.values())
