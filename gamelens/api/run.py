@@ -198,7 +198,7 @@ class Run(Shown):
 
     def _request(self, overwrite: bool) -> Request:
         about: dict[str, object] = {"scenario": self.scenario.name}
-        about |= self.trained.source_entry
+        about |= self.trained.source_entry | self.trained.versions_entry
         return Request(self.trained.kind, self.settings, Earlier.CONFIRMED, overwrite, about=about)
 
     def _tables(self) -> dict[str, pd.DataFrame]:

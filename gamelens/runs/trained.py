@@ -56,11 +56,14 @@ class Trained:
         return {"source" if self.lists_imports else GAME_FILE: self.source} if self.source else {}
 
     @property
+    def versions_entry(self) -> dict[str, Any]:
+        """For the manifest of a copy, whose agents are still the work of the versions that trained them."""
+        return {"versions": self.table.manifest.get("versions", {})} if isinstance(self.table, RunFolder) else {}
+
+    @property
     def written_by(self) -> str | None:
         """The version of gamelens."""
-        if isinstance(self.table, RunFolder):
-            return self.table.manifest.get("versions", {}).get("gamelens")
-        return version("gamelens")
+        return self.versions_entry["versions"].get("gamelens") if self.versions_entry else version("gamelens")
 
     @property
     def metrics(self) -> pd.DataFrame:

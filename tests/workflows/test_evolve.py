@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from gamelens import load
 from gamelens.errors import InputError
 from gamelens.workflows.evolve import evolve
 from tests.reference import files_in
@@ -70,6 +71,8 @@ def test_another_versions_work_is_never_continued_by_other_learners(tmp_path, mo
             with pytest.raises(KeyboardInterrupt):
                 evolve(SMALL, tmp_path / objective, objective=objective, figures=False, progress=stop)
     assert "another version" in evolve(SMALL, finished.folder, figures=False).remarks[0]
+    load(finished.folder).save(tmp_path / "copy", figures=False)
+    assert "another version" in evolve(SMALL, tmp_path / "copy", figures=False).remarks[0]
     before = files_in(tmp_path / "field")
     with pytest.raises(InputError, match="another result"):
         evolve(SMALL, tmp_path / "field", objective="field", figures=False)
