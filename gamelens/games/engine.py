@@ -18,7 +18,7 @@ from gamelens.games.turns import Turns
 MAX_SEATS_IN_PLAY = 50_000_000  # matches x players
 MAX_RECORDED_TURNS = 100_000_000  # rounds x matches x players
 
-Conduct = Callable[[Game, Post, np.random.Generator], Turns]
+TurnTaker = Callable[[Game, Post, np.random.Generator], Turns]
 
 
 def usual_turns(game: Game, post: Post, rng: np.random.Generator) -> Turns:
@@ -36,7 +36,7 @@ def play(
     openings: int | None = None,
     opened: State = None,
     record: bool | Literal["results"] = False,
-    conduct: Conduct = usual_turns,
+    turn_taker: TurnTaker = usual_turns,
 ) -> Played:
     """Play independent matches of a game.
 
@@ -48,7 +48,7 @@ def play(
         openings: draw only this many openings, and give match m opening `m % openings`.
         opened: begin from this state, which the game may change, and draw no openings.
         record: keep every round. "results" leaves out what each agent saw.
-        conduct: takes each agent through its turns. Experiments use it to watch, blind or replace one.
+        turn_taker: takes each agent through its turns. Experiments use it to watch, blind or replace one.
     """
     rounds = game.rounds if rounds is None else rounds
     lineup = None if lineup is None else np.asarray(lineup)
@@ -63,7 +63,7 @@ def play(
     # Separate streams: what one seat draws never shifts the game's or another seat's.
     game_rng, *seat_rngs = np.random.default_rng(seed).spawn(1 + game.players)
     state = _open(game, matches, openings, game_rng) if opened is None else opened
-    turns = [[conduct(game, post, seat_rngs[post.seat]) for post in posts] for posts in seats]
+    turns = [[turn_taker(game, post, seat_rngs[post.seat]) for post in posts] for posts in seats]
     log = Record(rounds) if record else None
     payoff_totals = np.zeros((game.players, matches))
     outcome_counts = np.zeros((len(game.outcomes), matches), np.int32)

@@ -12,7 +12,7 @@ from gamelens.aliases import Array
 from gamelens.analysis.payoff.company import Company
 from gamelens.explain.sampled_game import Measured
 from gamelens.games import Agent, Played, play
-from gamelens.games.engine import Conduct
+from gamelens.games.engine import TurnTaker
 from gamelens.games.game import State
 
 SEEDS = 2**63
@@ -61,10 +61,10 @@ class Experiment(ABC):
         lineup, opening = self.company.lineup(len(blocks), rng), self.company.game.start(len(blocks), rng)
         return Batch(int(rng.integers(SEEDS)), lineup, opening, blocks)
 
-    def play(self, batch: Batch, conduct: Conduct, agents: Sequence[Agent] | None = None) -> Played:
+    def play(self, batch: Batch, turn_taker: TurnTaker, agents: Sequence[Agent] | None = None) -> Played:
         company, matches = self.company, len(batch.blocks)
         alike: dict[str, Any] = {"seed": batch.seed, "lineup": batch.lineup, "opened": copy.deepcopy(batch.opening)}
-        played = play(company.game, agents or company.agents, matches=matches, **alike, conduct=conduct)
+        played = play(company.game, agents or company.agents, matches=matches, **alike, turn_taker=turn_taker)
         self.can_end |= played.cut_off is not None
         self.lengths = played.lengths
         if played.cut_off is not None:

@@ -60,12 +60,12 @@ class HiddenInputs(Experiment):
         return pool
 
     def payoffs(self, present: Array, batch: Batch) -> Array:
-        def conduct(game: Game, post: Post, rng: np.random.Generator) -> Turns:
+        def turn_taker(game: Game, post: Post, rng: np.random.Generator) -> Turns:
             if post.index == self.company.index:
                 return _Blinkered(game, post, rng, self, np.ascontiguousarray(present.T[self.owners]), batch)
             return _Repeating(game, post, rng, batch) if game.rounds == 1 else usual_turns(game, post, rng)
 
-        return self.earned(self.play(batch, conduct))[:, [self.company.seat]]
+        return self.earned(self.play(batch, turn_taker))[:, [self.company.seat]]
 
 
 class _Blinkered(Turns):

@@ -27,10 +27,10 @@ class ReplacedAgents(Experiment):
         return 2
 
     def payoffs(self, present: Array, batch: Batch) -> Array:
-        def conduct(game: Game, post: Post, rng: np.random.Generator) -> Turns:
+        def turn_taker(game: Game, post: Post, rng: np.random.Generator) -> Turns:
             return _Either(game, post, rng, self, present[post.matches, post.index])
 
-        by_seat = self.earned(self.play(batch, conduct))
+        by_seat = self.earned(self.play(batch, turn_taker))
         by_agent = np.zeros((len(by_seat), self.outputs))
         lineup = np.arange(self.players)[None] if batch.lineup is None else batch.lineup
         np.put_along_axis(by_agent, lineup, by_seat, axis=1)

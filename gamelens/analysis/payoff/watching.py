@@ -17,13 +17,20 @@ def watch(company: Company, matches: int, blocks: int, rng: np.random.Generator)
     """The situations of the company's own agent. Whole matches go to the blocks, at random."""
     watched: list[_Watched] = []
 
-    def conduct(game: Game, post: Post, seat_rng: np.random.Generator) -> Turns:
+    def turn_taker(game: Game, post: Post, seat_rng: np.random.Generator) -> Turns:
         if post.index != company.index:
             return usual_turns(game, post, seat_rng)
         watched.append(_Watched(game, post, seat_rng, rng))
         return watched[0]
 
-    play(company.game, company.agents, matches=matches, seed=rng, lineup=company.lineup(matches, rng), conduct=conduct)
+    play(
+        company.game,
+        company.agents,
+        matches=matches,
+        seed=rng,
+        lineup=company.lineup(matches, rng),
+        turn_taker=turn_taker,
+    )
     rows, owners = watched[0].kept()
     block_of = (rng.permutation(matches) % blocks).astype(np.uint8)
     return Pool.of(rows, block_of[owners])

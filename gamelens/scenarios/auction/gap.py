@@ -20,7 +20,7 @@ from gamelens.analysis.payoff.experiment import Batch, Experiment
 from gamelens.analysis.payoff.matches import run_experiment
 from gamelens.explain.sampled_game import Measured
 from gamelens.games import AdAuction, Agent, Game, play
-from gamelens.games.engine import Conduct, usual_turns
+from gamelens.games.engine import TurnTaker, usual_turns
 from gamelens.games.lineup import Post
 from gamelens.games.turns import Turns
 from gamelens.settings.commands import PayoffSettings
@@ -102,11 +102,11 @@ class _Ladder(Experiment):
         return np.where(present, batch.shared["first"], batch.shared["second"])
 
     def _steps(self, batch: Batch, bidders: Sequence[Agent]) -> Array:
-        conducts: list[Conduct] = [partial(self._conduct, True), partial(self._conduct, False), usual_turns]
-        levels = [self.earned(self.play(batch, own, bidders))[:, self.company.seat] for own in conducts]
+        turn_takers: list[TurnTaker] = [partial(self._turn_taker, True), partial(self._turn_taker, False), usual_turns]
+        levels = [self.earned(self.play(batch, own, bidders))[:, self.company.seat] for own in turn_takers]
         return np.column_stack([*np.diff(levels, axis=0, prepend=0), levels[-1]])
 
-    def _conduct(self, knows_rates: bool, game: Game, post: Post, rng: np.random.Generator) -> Turns:
+    def _turn_taker(self, knows_rates: bool, game: Game, post: Post, rng: np.random.Generator) -> Turns:
         assert isinstance(game, AdAuction)
         return (
             _Flat(game, post, rng, self.share, knows_rates) if post.index in self.pair else usual_turns(game, post, rng)
