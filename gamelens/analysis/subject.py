@@ -141,16 +141,19 @@ class Subject:
 
     def cautions(self, rows: pd.DataFrame, outputs: Iterable[str]) -> list[str]:
         """If training failed, the rows hold what the game can never show, or an action's numbers may only be names."""
-        beyond = [own for own in self.features if not rows[own.name].between(own.low, own.high).all()]
         numbers = [a.name for a in self.game.actions if a.integer and a.high - a.low > 1 and a.name in outputs]
         return [
             *self.alarms,
-            *(f"These rows never occur: {own.name} lies in [{own.low:g}, {own.high:g}]." for own in beyond[:1]),
+            *(f"These rows never occur: {bound}." for bound in self.broken_bounds(rows)[:1]),
             *(
                 f"The game makes the {name} an amount. If it names choices, give the action `choices`."
                 for name in numbers
             ),
         ]
+
+    def broken_bounds(self, rows: pd.DataFrame) -> list[str]:
+        beyond = [own for own in self.features if not rows[own.name].between(own.low, own.high).all()]
+        return [f"{own.name} lies in [{own.low:g}, {own.high:g}]" for own in beyond]
 
     def about_its_matches(self) -> list[str]:
         """Those that it has `met`."""

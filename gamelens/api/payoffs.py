@@ -1,6 +1,7 @@
 """Explain a payoff: by an agent's inputs, or by the agents."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -32,6 +33,7 @@ from gamelens.settings.base import Config
 from gamelens.settings.commands import ExplanationSettings, PayoffSettings
 
 StandIn = Entry | float | None  # a number or a choice is one value of the game's first action
+NO_COMPANY = "This game has a single seat, so there is no one to play among."
 ONLY_FOR = {
     "inputs": ("among", "background", "removal", "groups"),
     "agents": ("stand_in",),
@@ -138,10 +140,10 @@ def load_settings(
 def chosen_company(subject: Subject, among: Against, settings: PayoffSettings, code: UserCode) -> Company:
     """By default its own table, or the field that it was evolved against."""
     names, game = settings.among or (), subject.game
-    if not names:
+    if settings.among is None:
         return company_of(subject, subject.sources[0])
     if game.players == 1 and names != ("self-play",):
-        raise InputError("This game has a single seat, so there is no one to play among.")
+        raise InputError(NO_COMPANY)
     if set(names) & set(SOURCES) and not isinstance(among, Mapping):
         if len(names) > 1:
             raise InputError("--among takes self-play, or outsiders, or entrants: each company has its own answer.")
@@ -164,6 +166,8 @@ def of_inputs(
     source = settings.background if rows is None or isinstance(rows, str | Path) else rows
     background: Array | Company = company
     if isinstance(source, str) and source in SOURCES:
+        if source == "outsiders" and subject.game.players == 1:
+            raise InputError(NO_COMPANY)
         background = company_of(subject, source)
     elif source is not None:
         background = feature_rows(source, subject, ExplanationSettings.load(encoding=settings.encoding))
@@ -188,8 +192,9 @@ def _stand_in(game: Game, given: Entry | float, code: UserCode) -> tuple[str, Ag
     one = f"{'an' if action.name[:1] in 'aeiou' else 'a'} {action.name}"
     if isinstance(given, str) and given in (action.choices or ()):
         given = list(action.choices or ()).index(given)
-    elif isinstance(given, str) and given.removeprefix("-").replace(".", "", 1).isdecimal():
-        given = float(given)
+    elif isinstance(given, str):
+        with suppress(ValueError):
+            given = float(given)
     if isinstance(given, int | float | np.number):
         try:
             value = checked_action(action, np.array([given], float))[0]

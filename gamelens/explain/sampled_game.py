@@ -29,6 +29,7 @@ class Shares:
     values: Measured  # (players, outputs)
     ends: Measured  # (3, outputs): the worth of no players, of all, and the difference
     losses: Measured | None  # (players, outputs): the worth of all, less that of all but this one
+    moved: Array  # (players,): whether it changed the worth in any draw
     draws: int
     is_precise: bool  # it met the tolerance
 
@@ -59,11 +60,13 @@ class SampledGame(CoalitionGame):
         if sampler.jumps.flat.all():
             sampler.jumps = Jumps(np.full(self.outputs, self._largest_worth), np.zeros(self.outputs))
         estimate, jumps = sampler.estimate(), sampler.jumps
-        values = np.where(estimate.moves[:, None] > 0, estimate.values, 0)
+        moved = estimate.moves > 0
+        values = np.where(moved[:, None], estimate.values, 0)
         return Shares(
             Measured(values, np.where(jumps.flat, np.inf, estimate.variance**0.5)),
             Measured(_with_difference(estimate.ends), self._ends.measured(self.weights, jumps, self.rounding).stderr),
             self._losses.measured(self.weights, jumps, self.rounding) if self._losses.draws else None,
+            moved,
             self._ends.draws,
             sampler.is_precise(),
         )

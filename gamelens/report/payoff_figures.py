@@ -15,6 +15,7 @@ from gamelens.analysis.wording import number_format
 from gamelens.report.style import BLUE, GREY, RED, YELLOW, axes_for, short, styled
 
 MOST_BARS, MOST_LABELLED = 14, 10
+LEAST_ROWS = 3  # of height for the heat map, so that its key has room for a label
 COLUMN_WIDTH = 56  # points
 UNCLEAR = "#BBBBBB"
 LOSS_TO_GAIN = LinearSegmentedColormap.from_list("loss to gain", [BLUE, "white", RED])
@@ -95,7 +96,7 @@ def gifts(credit: Credit, ax: Axes | None = None) -> Figure:
     labelled = count <= MOST_LABELLED
     caption = credit.caption + (" Values in brackets cannot be told from zero." if labelled else "")
     title = f"Who gives what to whom {credit.among}, with {credit.facts['stand_in']} as the stand-in"
-    figure, axes = axes_for(2.4 + 0.3 * min(count, MOST_LABELLED), title, caption, ax)
+    figure, axes = axes_for(2.4 + 0.3 * min(max(count, LEAST_ROWS), MOST_LABELLED), title, caption, ax)
     reach = np.abs(values).max() or 1.0
     image = axes.imshow(values, cmap=LOSS_TO_GAIN, vmin=-reach, vmax=reach, aspect="auto")
     labels, size = [short(name, 20) for name in credit.names], 8 if count <= 25 else 3
@@ -109,7 +110,7 @@ def gifts(credit: Credit, ax: Axes | None = None) -> Figure:
         text = shown(value) if clear[giver, receiver] else f"({shown(value)})"
         colour = "white" if abs(value) > 0.7 * reach else "black"
         axes.text(receiver, giver, text, ha="center", va="center", fontsize=8 if count < 6 else 5, color=colour)
-    figure.colorbar(image, ax=axes, label=f"Effect on the payoff per {credit.per}")
+    figure.colorbar(image, ax=axes, label=f"Effect on the\npayoff per {credit.per}")
     return figure
 
 

@@ -124,3 +124,16 @@ def test_an_auction_draws_its_seats_from_all_bidders():
         credit = payoff_values(game, bidders, k, matches=20_000)
         assert credit.payoff == pytest.approx(paid[lineup == k].mean(), abs=4 * credit.payoff_stderr)
     assert payoff_values(game, bidders[1:], 1, matches=64).summary["among"] == "against Bidder (agent 0)"
+
+
+def test_a_stand_in_may_be_any_number_as_text():
+    credit = agent_values(DivideTheDollar(rounds=2), ["constant:0.25"] * 3, "1e-2", matches=64)
+    assert credit.stand_in == "a bid of 0.01"
+    np.testing.assert_allclose(credit.welfare, 0.24, atol=1e-6)
+
+
+def test_the_heat_maps_key_stays_clear_of_its_title():
+    figure = agent_values(Offers(), [takes_above(0.5)], "take", matches=64).plot.gifts()
+    figure.draw_without_rendering()
+    key = figure.axes[-1]
+    assert key.yaxis.label.get_window_extent().height <= key.get_window_extent().height

@@ -39,6 +39,11 @@ def test_the_company_may_be_entrants(gdd):
     assert run.payoff(2, among="modest", background="outsiders", matches=128).base_value != credit.base_value
 
 
+def test_an_empty_company_is_not_taken_for_the_default(gdd):
+    with pytest.raises(library.InputError, match="no one"):
+        library.load(gdd).payoff(among=[])
+
+
 def test_agents_get_a_heat_map_and_their_stand_in_is_named(gamelens, gdd):
     assert "with fair as the stand-in" in gamelens("payoff", gdd, "--of", "agents", "--stand-in", "fair", *FEW)
     folder = gdd / "payoff/of-agents_stand-in-fair"

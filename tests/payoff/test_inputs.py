@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from gamelens import InputError, payoff_values
-from gamelens.analysis.payoff import hiding, watching
-from gamelens.games import Agent, DivideTheDollar, Feature, FunctionAgent, Step
+from gamelens.analysis.payoff import hiding, input_findings, watching
+from gamelens.games import Action, Agent, DivideTheDollar, Feature, FunctionAgent, Step
 from tests.solved_games import Echo, GridworldB, Guessing, Recalls, heads_home, says_no, shapley
 from tests.unlike_games import Offers, takes_above
 
@@ -223,6 +223,49 @@ def test_findings_rank_nothing_where_nothing_earns():
     assert labels == ["blind", "coin 0", "coin 1", "coin 2", "seeing"]
 
 
+def test_findings_do_not_call_an_input_idle_whose_gains_and_losses_cancel():
+    credits = [guess(Guessing([1, 0]), [0, 1], matches=64, seed=seed) for seed in range(40)]
+    assert any(credit.values[1] == credit.loss_alone[1] == 0 for credit in credits)
+    for credit in credits:
+        assert "Hiding coin 0 changed the payoff of no match in which it was tried." in credit.findings
+
+
+def test_findings_name_an_input_without_value_that_cannot_be_dropped():
+    class Compares(Guessing):
+        """By coalition the guesses are worth: none 1/2, coin 0 alone 0, coin 1 alone 1/2, both 1."""
+
+        def step(self, state, actions, rng):
+            first, second = (state == self.guessed(actions)).T
+            paid = np.where(first & second, 1.0, np.where(first, -1.0, 0.0)) + 2.0 * (~first & ~second)
+            return Step(state, paid[:, None], np.zeros(len(state), int))
+
+        def guessed(self, actions):
+            return np.column_stack(np.divmod(actions["guess"][:, 0], 2))
+
+        def observe(self, state, seat):
+            return state
+
+        players, actions = 1, (Action("guess", choices=("00", "01", "10", "11")),)
+
+    credit = payoff_values(Compares([1, 1]), [lambda rows: rows @ [2, 1]], matches=4000)
+    assert_within_errors(credit.values, credit.stderr, [0, 0.5], 0.03)
+    assert_within_errors(credit.loss_alone, credit.loss_alone_stderr, [0.5, 1], 0.03)
+    (line,) = [line for line in credit.findings if "still matters" in line]
+    assert line.startswith("coin 0 still matters beside the other inputs: hiding it alone loses 0.")
+
+
+def test_the_headline_does_not_put_a_clear_value_above_a_larger_unclear_one():
+    columns = {"value": [0.1, 0.4], "stderr": [0.01, 0.3], "told_from_zero": [True, False]}
+    headline = input_findings._headline(pd.DataFrame(columns, ["steady", "wild"]))
+    assert headline == "steady earns something, and wild may earn more, or nothing"
+
+
+def test_a_background_beyond_the_games_bounds_is_named_first():
+    within, beyond = (guess(Guessing([1, 0]), background=[[0, last]], matches=64) for last in (1, 100))
+    assert beyond.findings[0] == "The background holds rows that never occur: coin 1 lies in [0, 1]."
+    assert not any("never occur" in line for line in within.findings)
+
+
 def test_findings_name_an_input_that_costs():
     credit = guess(Guessing([1, 0]), [-1, 0])
     assert credit.findings[0].endswith("seeing coin 0 costs it.")
@@ -265,6 +308,7 @@ def test_a_payoff_that_was_never_seen_is_not_ruled_out():
         ({"background": np.zeros((3, 5))}, "reads 2 features"),
         ({"background": np.zeros((0, 2))}, "background rows"),
         ({"background": [[np.nan, 0]]}, "number in every row"),
+        ({"background": "outsiders"}, "single seat"),
         ({"agents": []}, "list of 1"),
         ({"agents": [FunctionAgent(says_no, [])]}, "nothing to explain"),
     ],

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gamelens.analysis.payoff.action_shares import ActionShares
-from gamelens.analysis.payoff.credit import Amounts, margins
+from gamelens.analysis.payoff.credit import Amounts, is_clear, margins
 from gamelens.analysis.wording import counted, listing
 from gamelens.explain.sampled_game import Measured
 
@@ -17,9 +17,11 @@ MISMATCH = 2  # times: how far apart the intervals of an input's two shares must
 def input_findings(
     who: str, table: pd.DataFrame, ends: tuple[Measured, Measured, Measured], per: str, shares: ActionShares | None
 ) -> list[str]:
+    """`table` is that of values.csv, with whether each input `moved` any match's payoff."""
     base, full, gain = ends
     values = Measured(table["value"].to_numpy(), table["stderr"].to_numpy())
-    shown, table = Amounts(values, base, full), table.assign(margin=margins(values))
+    losses = Measured(table["loss_alone"].to_numpy(), table["loss_alone_stderr"].to_numpy())
+    shown, table = Amounts(values, base, full), table.assign(margin=margins(values), loss_is_clear=is_clear(losses))
     clear = table[table["told_from_zero"]].sort_values("value", key=np.abs, ascending=False, kind="stable")
     lines = [
         f"{who}: {_headline(table)}.",
@@ -27,24 +29,27 @@ def input_findings(
         f"a difference of {shown(gain)} (one standard error).",
     ]
     for name, own in clear.head(MOST_NAMED).iterrows():
-        value, loss = (
-            Measured(abs(own["value"]), own["stderr"]),
-            Measured(abs(own["loss_alone"]), own["loss_alone_stderr"]),
-        )
-        alone = f"{'loses' if own['loss_alone'] > 0 else 'gains'} {shown(loss)}"
-        if loss.mean <= INTERVAL * loss.stderr:
-            alone = f"loses nothing that can be told from zero ({shown(loss._replace(mean=own['loss_alone']))})"
-        lines.append(f"{name} {'earns' if own['value'] > 0 else 'costs'} {shown(value)}; hiding it alone {alone}.")
+        value = shown(Measured(abs(own["value"]), own["stderr"]))
+        lines.append(f"{name} {'earns' if own['value'] > 0 else 'costs'} {value}; {_hidden_alone(own, shown)}.")
     if len(clear) > MOST_NAMED:
         lines.append(f"The table has {counted(len(clear) - MOST_NAMED, 'smaller value')} that can be told from zero.")
-    idle = (table["value"] == 0) & (table["loss_alone"] == 0)
+    idle = ~table["moved"] & (table["loss_alone"] == 0)  # a value can also be zero since gains and losses cancel
     if len(clear) and (unclear := table.index[~table["told_from_zero"] & ~idle].tolist()):
         lines.append(f"For {listing(unclear)}, the value cannot be told from zero.")
+    for name, own in table[~table["told_from_zero"] & table["loss_is_clear"]].head(MOST_NAMED).iterrows():
+        lines.append(f"{name} still matters beside the other inputs: {_hidden_alone(own, shown)}.")
     if idle.any():
         lines.append(
             f"Hiding {listing(table.index[idle].tolist())} changed the payoff of no match in which it was tried."
         )
     return lines + (_mismatches(table, shares.action) if shares else [])
+
+
+def _hidden_alone(own: pd.Series, shown: Amounts) -> str:
+    loss, stderr = own["loss_alone"], own["loss_alone_stderr"]
+    if not own["loss_is_clear"]:
+        return f"hiding it alone loses nothing that can be told from zero ({shown(Measured(loss, stderr))})"
+    return f"hiding it alone {'loses' if loss > 0 else 'gains'} {shown(Measured(abs(loss), stderr))}"
 
 
 def _headline(table: pd.DataFrame) -> str:
@@ -54,6 +59,8 @@ def _headline(table: pd.DataFrame) -> str:
     if (clear["value"] < 0).all():
         return f"no input earns anything that can be told from zero, and seeing {listing(list(clear.index))} costs it"
     best = clear.loc[clear["value"].idxmax()]
+    if larger := table.index[table["value"] > best["value"]].tolist():
+        return f"{best.name} earns something, and {listing(larger)} may earn more, or nothing"
     # The errors of two values may be opposed, so they add.
     close = table.index[best["value"] - table["value"] <= INTERVAL * (best["stderr"] + table["stderr"])]
     if rivals := close.drop(best.name).tolist():

@@ -21,6 +21,7 @@ class Outcome:
     values: Measured  # (players, outputs)
     ends: Measured  # (3, outputs): with none, with all, and the difference
     losses: Measured | None
+    moved: Array  # (players,): whether it changed a payoff in any match
     matches: int
     per: str
     missed_tolerance: float  # the tolerance, if the matches ran out first; otherwise zero
@@ -48,6 +49,7 @@ def run_experiment(experiment: Experiment, settings: PayoffSettings, task: str, 
         experiment.in_its_unit(shares.values),
         experiment.in_its_unit(shares.ends),
         shares.losses and experiment.in_its_unit(shares.losses),
+        shares.moved,
         shares.draws * bundle,
         experiment.per,
         0.0 if shares.is_precise else effort.tolerance,

@@ -55,17 +55,20 @@ def credit_inputs(
     else:
         notes.append(UNNAMED_MEMORY)
 
-    source = "that were given"
+    source, cautions = "that were given", list(subject.alarms)
     if isinstance(background, Company):
         source = f"that it meets {'there' if background is company else background.words}"
+    elif broken := subject.broken_bounds(pd.DataFrame(background, columns=list(subject.agent.policy_columns))):
+        cautions.append(f"The background holds rows that never occur: {broken[0]}.")
     caption = (
         f"{subject.name} {company.words}, {outcome.matches:,} matches under each coalition. A hidden input is drawn "
         f"in each round from the rows {source}{', among those that agree with what it sees' if conditional else ''}."
     )
     table = _table(names, values, losses, shares)
-    findings = input_findings(f"{subject.name} {company.words}", table, (base, full, gain), outcome.per, shares)
+    who = f"{subject.name} {company.words}"
+    findings = input_findings(who, table.assign(moved=outcome.moved), (base, full, gain), outcome.per, shares)
     facts: dict[str, object] = {"removal": settings.removal, "action": shares and shares.action}
-    about = outcome.per, outcome.matches, table, caption, [*subject.alarms, *findings], [*notes, *subject.notes]
+    about = outcome.per, outcome.matches, table, caption, [*cautions, *findings], [*notes, *subject.notes]
     return Credit(subject.name, company.words, names, values, base, full, gain, *about, facts=facts)
 
 
