@@ -90,6 +90,6 @@ TEAM = Objective((_FAIR,))
 FIELD = Objective(
     (Term(taking_the_subsidy, rounds=16, among_copies=True), _AMONG_STRANGERS),
     weight_decay=weight_decay,
-    search={"hidden": (6, 4), "generations": 1500, "population": 48, "step_size": 0.3, "checkpoint_every": 150},
+    search={"hidden": (6, 4), "generations": 1500, "population": 48, "step_size": 0.3},
     terms_against_a_field=(_FAIR, _AMONG_STRANGERS),
 )
