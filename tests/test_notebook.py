@@ -10,6 +10,6 @@ def test_the_tour_runs_shows_its_results_and_writes_no_file(tmp_path):
     shown = [cell.outputs[-1].data for cell in notebook.cells if cell.cell_type == "code"]
     assert sum("image/png" in data for data in shown) == 3
     pages = " ".join(data.get("text/html", "") for data in shown)
-    for words in ("Evolved 3 players", "the bid is driven most by", "mean_payoff", "highest for wet"):
+    for words in ("Evolved one network", "the bid is driven most by", "mean_payoff", "highest for wet"):
         assert words in pages
     assert not list(tmp_path.iterdir())

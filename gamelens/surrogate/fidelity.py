@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 STAGES = ((500_000, 120, 2.5), (1_200_000, 160, 1.5), (2_000_000, 300, 1.0))
 # A policy with few values, such as a choice, needs many rows at its steps and few rounds.
 STAGES_FOR_STEPS, FEW_VALUES = ((120_000, 40, 4.0), (600_000, 40, 2.0), (2_000_000, 40, 1.0)), 16
-SAFETY = 0.8
+# The share of the gate within which fitting stops. At a step, a few rows carry the error, so validation says less.
+SAFETY, SAFETY_FOR_STEPS = 0.8, 0.4
 # The reference must be sharper than the error that it measures.
 REFERENCE_SHARPNESS, LOOSEST_REFERENCE = 5, 0.02
 
@@ -116,7 +117,8 @@ def fit_surrogate(
             missed = 1 - r_squared(booster, validation.rows, policy(validation.rows))
             # The validation rows decide when to stop and other rows decide the gate, so stop well inside it.
             loose = stage == 0 and missed > recipe.max_error**2  # a loose fit gets one more stage
-            if (error <= SAFETY * recipe.max_error and not loose) or error / best_gain > recipe.max_error:
+            safety = SAFETY_FOR_STEPS if has_steps else SAFETY
+            if (error <= safety * recipe.max_error and not loose) or error / best_gain > recipe.max_error:
                 break
     attribution = values_of(booster, explained.rows)
     reference, r2 = reference_for(explained.rows, True), r_squared(booster, test.rows, policy(test.rows))
