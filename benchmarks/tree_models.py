@@ -17,12 +17,13 @@ from gamelens.explain import shapley_values
 
 ROWS, BACKGROUND, TRAINING = 200, 100, 8000
 PATIENCE = 10  # a peer is stopped after this many times the best peer's seconds so far
+# One thread each: OpenMP hangs in a process that is forked after it has used more.
 MODELS = {
     "forest": lambda depth: RandomForestRegressor(10, max_depth=depth, max_features="sqrt", random_state=1),
     "lightgbm": lambda depth: lightgbm.LGBMRegressor(
-        n_estimators=30, max_depth=depth, num_leaves=min(2**depth, 256), colsample_bynode=0.2, verbose=-1
+        n_estimators=30, max_depth=depth, num_leaves=min(2**depth, 256), colsample_bynode=0.2, n_jobs=1, verbose=-1
     ),
-    "xgboost": lambda depth: xgboost.XGBRegressor(n_estimators=10, max_depth=depth, colsample_bynode=0.2),
+    "xgboost": lambda depth: xgboost.XGBRegressor(n_estimators=10, max_depth=depth, colsample_bynode=0.2, n_jobs=1),
 }
 
 
