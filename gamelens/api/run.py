@@ -177,7 +177,7 @@ class Run(Shown):
             raise InputError('rival is for of="gap", and needs an agent to set beside it.')
         with self._code:
             if chosen.of == "inputs":
-                place = ExplanationSettings.load(run=chosen.run, checkpoint=chosen.checkpoint)
+                place = chosen.place
                 subject, origin = self.subject(agent or 0, place), self.origin(agent or 0, place)
                 company = payoffs.chosen_company(subject, among, chosen, self._code)
                 credit: Credited = payoffs.of_inputs(subject, origin, company, background, chosen, progress)
@@ -186,10 +186,14 @@ class Run(Shown):
                 credit = RunPayoff(self, chosen, pair, self._code, progress).credit(stand_in)
         return credit.saved_to(out, overwrite)
 
+    def qualifiers(self, settings: ExplanationSettings) -> list[str]:
+        """The replicate and the checkpoint, where a name alone would not say which agent is meant."""
+        replicate = [f"run {settings.run}"] if self.replicates > 1 else []
+        return replicate + ([] if settings.checkpoint is None else [f"checkpoint {settings.checkpoint}"])
+
     def subject(self, agent: int, settings: ExplanationSettings) -> Subject:
         parts = [self.names[self._place(agent, settings.run, settings.checkpoint).agent]]
-        parts += [f"run {settings.run}"] if self.replicates > 1 else []
-        parts += [] if settings.checkpoint is None else [f"checkpoint {settings.checkpoint}"]
+        parts += self.qualifiers(settings)
         table = self.table(settings.run, settings.checkpoint)
         notes = [*self.notes, *([FIELD_UNKNOWN] if self.summary.get("met_own_agents") and not self._own_field else [])]
         return self.scenario.subject(", ".join(parts), self.game, table, agent, notes, self._field, self.alarms)

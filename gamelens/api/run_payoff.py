@@ -12,7 +12,7 @@ from gamelens.api import payoffs
 from gamelens.api.credited import AgentValues, Credited
 from gamelens.errors import InputError
 from gamelens.runs.user_code import UserCode
-from gamelens.settings.commands import ExplanationSettings, PayoffSettings
+from gamelens.settings.commands import PayoffSettings
 
 if TYPE_CHECKING:
     from gamelens.api.run import Run
@@ -24,8 +24,7 @@ class RunPayoff:
     ) -> None:
         """`chosen` are the agents whose gap is asked for, as far as the user named them."""
         self.run, self.settings, self.code, self.progress = run, settings, code, progress
-        place = ExplanationSettings.load(run=settings.run, checkpoint=settings.checkpoint)
-        origins = [run.origin(k, place) for k in chosen or [0]]  # which refuses an agent that the run lacks
+        origins = [run.origin(k, settings.place) for k in chosen or [0]]  # which refuses an agent that the run lacks
         self.origin, self.subfolder = replace(origins[0], agent="The agents"), ""
         if settings.of == "gap":
             self.pair = _pair(run.scenario.by_earnings(run.summary), list(chosen))
@@ -37,8 +36,7 @@ class RunPayoff:
     def credit(self, stand_in: payoffs.StandIn) -> Credited:
         run, settings = self.run, self.settings
         table = run.table(settings.run, settings.checkpoint)
-        which = [f"run {settings.run}"] if run.replicates > 1 else []
-        which += [] if settings.checkpoint is None else [f"checkpoint {settings.checkpoint}"]
+        which = run.qualifiers(settings.place)
         company = Company(run.game, table, "at their own table" + (f" ({', '.join(which)})" if which else ""))
         if settings.of == "agents":
             credit = payoffs.agents_credit(company, run.names, stand_in, settings, self.code, self.progress)

@@ -82,6 +82,11 @@ class PayoffSettings(Settings):
     matches: int | None = Field(None, ge=64)
     tolerance: float | None = Field(None, gt=0)
 
+    @property
+    def place(self) -> ExplanationSettings:
+        """Which replicate and checkpoint of a run's agents are meant."""
+        return ExplanationSettings.load(run=self.run, checkpoint=self.checkpoint)
+
 
 class TournamentSettings(Settings):
     seed: SeedNumber = 0

@@ -18,7 +18,6 @@ from gamelens.runs.naming import choices_of
 from gamelens.runs.store import Earlier, Result, store
 from gamelens.runs.user_code import UserCode, is_reference
 from gamelens.settings.base import Config
-from gamelens.settings.commands import ExplanationSettings
 from gamelens.workflows.each_agent import EachAgent, Task
 
 
@@ -45,8 +44,7 @@ def payoff(
     with UserCode() as code:
         jobs: dict[str, tuple[Origin, Callable[[], Credited]]] = {}
         if settings.of == "inputs":
-            place = ExplanationSettings.load(run=settings.run, checkpoint=settings.checkpoint)
-            tasks = EachAgent(folder, agents, game, edited_game, place, bidder=bidder).tasks(code)
+            tasks = EachAgent(folder, agents, game, edited_game, settings.place, bidder=bidder).tasks(code)
 
             def of_inputs(task: Task) -> Credited:
                 company = payoffs.chosen_company(task.subject, among or None, settings, code)
