@@ -3,6 +3,7 @@
 from gamelens.explain.affine import AffineModel
 from gamelens.explain.attribution import Attribution, attribution_error
 from gamelens.explain.background import summarise_background
+from gamelens.explain.interactions import Interactions, interaction_values
 from gamelens.explain.ranking import Importance, importance
 from gamelens.explain.shapley import shapley_values
 from gamelens.explain.trees import tree_shap
@@ -11,8 +12,10 @@ __all__ = [
     "AffineModel",
     "Attribution",
     "Importance",
+    "Interactions",
     "attribution_error",
     "importance",
+    "interaction_values",
     "shapley_values",
     "summarise_background",
     "tree_shap",

@@ -34,6 +34,9 @@ class Attribution:
     background_spread: Array | None = None
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each decision's alternatives, as outputs
     labels: Mapping[str, str] = field(default_factory=dict)  # each output's wording, such as "probability of red"
+    # Where pairs were asked for, (rows, features, features[, outputs]), laid out as in `Interactions`.
+    pairs: Array | None = None
+    pair_stderr: Array | None = None
 
     def for_output(self, output: str | int) -> Self:
         """One output of several, by name or position."""
@@ -57,7 +60,7 @@ class Attribution:
 
     def _results(self) -> dict[str, Array]:
         """The arrays that have an axis for outputs, if there are several."""
-        names = ("values", "stderr", "base_values", "predictions", "background_spread")
+        names = ("values", "stderr", "base_values", "predictions", "background_spread", "pairs", "pair_stderr")
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def to_shap(self) -> shap.Explanation:

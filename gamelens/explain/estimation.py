@@ -13,6 +13,7 @@ from gamelens.explain import partition
 from gamelens.explain.attribution import Attribution
 from gamelens.explain.exact import exact_values
 from gamelens.explain.mixed_row import MixedRow
+from gamelens.explain.pairs import empty_pairs, lay_out
 from gamelens.explain.plan import Plan
 from gamelens.explain.problem import Problem
 from gamelens.explain.sampler import Sampler
@@ -22,7 +23,9 @@ LARGE_BLOCK = 30_000_000  # bytes
 
 
 class Estimation:
-    def __init__(self, problem: Problem, plans: list[Plan], tolerance: float, seed: int, progress: Progress) -> None:
+    def __init__(
+        self, problem: Problem, plans: list[Plan], tolerance: float, seed: int, progress: Progress, pairs: bool = False
+    ) -> None:
         self.problem, self.plans, self.tolerance, self.seed, self.progress = problem, plans, tolerance, seed, progress
         rows = len(plans)
         self.values, self.stderr = np.zeros((2, rows, problem.features, problem.outputs))
@@ -31,6 +34,7 @@ class Estimation:
         self.spent, self.done = np.zeros(rows, np.int64), 0
         self.methods = np.array([plan.method for plan in plans])
         self.notes: list[str] = []
+        self.pairs = empty_pairs(problem) if pairs else None
 
     def run(self) -> Attribution:
         """The attribution has an axis for outputs, and no names yet."""
@@ -48,6 +52,7 @@ class Estimation:
             )
 
         self.values[np.abs(self.values) <= problem.dust] = 0
+        pairs, pair_stderr = self._finished_pairs()
         return Attribution(
             values=self.values,
             stderr=self.stderr,
@@ -60,14 +65,22 @@ class Estimation:
             model_rows=self.spent,
             notes=tuple(self.notes),
             background_spread=None if "partition" in methods else problem.spread_of(self.by_block),
+            pairs=pairs,
+            pair_stderr=pair_stderr,
         )
+
+    def _finished_pairs(self) -> tuple[Array | None, Array | None]:
+        """With their standard errors. Only exact rows have pairs, so there are none if any row was sampled."""
+        if self.pairs is None or self.problem.stochastic or (self.methods != "exact").any():
+            return None, None
+        return lay_out(self.pairs, self.values, self.problem.dust), np.zeros(self.pairs.shape)
 
     def _advance(self, rows: int) -> None:
         self.done += rows
         self.progress("Explaining rows", self.done, len(self.plans))
 
     def _exactly(self, rows: Array) -> None:
-        for batch, by_block, costs in exact_values(self.problem, rows) if len(rows) else ():
+        for batch, by_block, costs in exact_values(self.problem, rows, self.pairs) if len(rows) else ():
             self.by_block[batch], self.values[batch], self.methods[batch] = by_block, by_block.sum(axis=1), "exact"
             self.spent[batch] += costs.astype(np.int64)
             self._advance(len(batch))

@@ -9,6 +9,7 @@ import numpy as np
 from gamelens.aliases import Array
 from gamelens.explain.affine import fast_coalition_means
 from gamelens.explain.design import Design, Solution, highest
+from gamelens.explain.pairs import add_pairs, pairs_from_worths
 from gamelens.explain.problem import Problem
 
 MAX_FEATURES = 22
@@ -46,33 +47,36 @@ def _cost_of(features: Array) -> Array:
     return np.where(features > MAX_FEATURES, np.inf, (2.0 ** features.clip(1, MAX_FEATURES) - 2))
 
 
-def exact_values(problem: Problem, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
-    """Yield batches of rows, their values by block (rows, blocks, features, outputs), and what each cost."""
+def exact_values(problem: Problem, rows: Array, pairs: Array | None = None) -> Iterator[tuple[Array, Array, Array]]:
+    """Yield batches of rows, their values by block (rows, blocks, features, outputs), and what each cost.
+
+    Given a table of `pairs` for all of the problem's rows, adds those of these rows to it.
+    """
     parts = [(part, fast_coalition_means(part)) for part in problem.distinct_parts]
     fast = parts[0][1] is not None
     costs = exact_costs(problem, rows, fast)
     work = np.maximum(costs / (FAST_PATH_BATCH if fast else 1), 64 * len(problem.background))
     for places in np.split(np.arange(len(rows)), 1 + np.flatnonzero(np.diff(work.cumsum() // ROWS_AT_ONCE))):
         batch = rows[places]
-        yield batch, np.stack([_against(part, batch, means) for part, means in parts], axis=1), costs[places]
+        yield batch, np.stack([_against(part, batch, means, pairs) for part, means in parts], axis=1), costs[places]
 
 
-def _against(problem: Problem, rows: Array, fast: Callable[[Array, Array], Array] | None) -> Array:
+def _against(problem: Problem, rows: Array, fast: Callable[[Array, Array], Array] | None, pairs: Array | None) -> Array:
     values = np.empty((len(rows), problem.features, problem.outputs))
     tied = _often_tied(problem, rows) if fast is None else np.zeros(len(rows), bool)
     if tied.any():
-        values[tied] = _pair_by_pair(problem, rows[tied])
+        values[tied] = _row_by_row(problem, rows[tied], pairs)
     others = np.flatnonzero(~tied)
     patterns, pattern_of = np.unique(problem.live[rows[others]], axis=0, return_inverse=True)
     for index, live in enumerate(patterns):
         alike, step = others[pattern_of.ravel() == index], max(1, ROWS_AT_ONCE >> int(live.sum()))
         for places in np.split(alike, range(step, len(alike), step)):
-            values[places] = _over_whole_background(problem, rows[places], live, fast)
+            values[places] = _over_whole_background(problem, rows[places], live, fast, pairs)
     return values
 
 
 def _over_whole_background(
-    problem: Problem, rows: Array, live: Array, fast: Callable[[Array, Array], Array] | None
+    problem: Problem, rows: Array, live: Array, fast: Callable[[Array, Array], Array] | None, pairs: Array | None
 ) -> Array:
     count, mass = int(live.sum()), problem.weights.sum()
     worth = np.empty((len(rows), 2**count, problem.outputs))
@@ -83,6 +87,8 @@ def _over_whole_background(
         worth[:, span] = mass * (fast(rows, masks) - problem.level) if fast else problem.coalition_means(rows, masks)
     values = np.zeros((len(rows), problem.features, problem.outputs))
     values[:, live] = from_worths(worth)
+    if pairs is not None:
+        add_pairs(pairs, rows, np.flatnonzero(live)[None], pairs_from_worths(worth))
     return values
 
 
@@ -95,7 +101,7 @@ def _often_tied(problem: Problem, rows: Array) -> Array:
     return shared >= len(problem.background) / 5
 
 
-def _pair_by_pair(problem: Problem, batch: Array) -> Array:
+def _row_by_row(problem: Problem, batch: Array, pairs: Array | None) -> Array:
     """Shapley values are linear in the game, so each background row needs only the features where it differs."""
     slots, everyone = np.divmod(np.arange(len(batch) * len(problem.background)), len(problem.background))
     differing = problem.differing(batch[slots], everyone)
@@ -103,13 +109,16 @@ def _pair_by_pair(problem: Problem, batch: Array) -> Array:
     values = np.zeros((len(batch), problem.features, problem.outputs))
     for count in (1 + np.flatnonzero(np.bincount(counts)[1:])).tolist():
         alike, step = np.flatnonzero(counts == count), max(1, ROWS_AT_ONCE // 8 >> count)
-        for pairs in np.split(alike, range(step, len(alike), step)):
-            rows, others, places = batch[slots[pairs]], everyone[pairs], all_places.take(pairs, axis=0)
-            worth = np.empty((len(pairs), 2**count, problem.outputs))
+        for games in np.split(alike, range(step, len(alike), step)):
+            rows, others, places = batch[slots[games]], everyone[games], all_places.take(games, axis=0)
+            worth = np.empty((len(games), 2**count, problem.outputs))
             worth[:, 0], worth[:, -1] = problem.background_predictions[others], problem.predictions[rows]
             for span, masks in _proper_coalitions(count):
                 worth[:, span] = problem.evaluate(rows, others, masks, places)
-            _add_shares(from_worths(worth), problem.weights[others], slots[pairs], places, values)
+            _add_shares(from_worths(worth), problem.weights[others], slots[games], places, values)
+            if pairs is not None and count > 1:
+                members = np.nonzero(places >= 0)[1].reshape(-1, count)
+                add_pairs(pairs, rows, members, problem.weights[others, None, None] * pairs_from_worths(worth))
     return values
 
 

@@ -97,8 +97,12 @@ def attribute(
     stochastic: bool,
     background_is_sample: bool,
     progress: Progress,
+    pairs: bool = False,
 ) -> Attribution:
-    """`shapley_values` of a model that is already wrapped, on any rows in the encoding that it was wrapped for."""
+    """`shapley_values` of a model that is already wrapped, on any rows in the encoding that it was wrapped for.
+
+    With `pairs`, the result also holds the interactions, where they can be had.
+    """
     _check_options(method, budget, tolerance)
     require_count("The number of background rows", len(inputs.background), most=plan.MAX_BACKGROUND)
     names, owners = read_groups(groups, inputs.columns)
@@ -106,8 +110,8 @@ def attribute(
     kept = shares > 0
     blocks = min(BACKGROUND_BLOCKS, int(kept.sum())) if background_is_sample else 1
     problem = Problem(function, inputs.rows, inputs.background[kept], shares[kept], owners, stochastic, blocks)
-    result = from_own_trees(problem, progress) if method in ("auto", "exact") else None
-    result = result or _as_black_box(problem, method, budget, tolerance, seed, progress)
+    result = from_own_trees(problem, progress, pairs) if method in ("auto", "exact") else None
+    result = result or _as_black_box(problem, method, budget, tolerance, seed, progress, pairs)
     result = replace(result, data=_feature_values(inputs, owners), feature_names=names)
     result = replace(result, notes=(*result.notes, *function.notes))
     if outputs := function.output_names:
@@ -117,7 +121,13 @@ def attribute(
 
 
 def _as_black_box(
-    problem: Problem, method: str, budget: int | None, tolerance: float | None, seed: int, progress: Progress
+    problem: Problem,
+    method: str,
+    budget: int | None,
+    tolerance: float | None,
+    seed: int,
+    progress: Progress,
+    pairs: bool,
 ) -> Attribution:
     plans = plan.plan_rows(problem, method, budget, has_fast_path(problem.model))
     if tolerance is None:
@@ -138,7 +148,7 @@ def _as_black_box(
             require_repeatable(problem.model, table, predictions, extra)
         plans = [replace(p, budget=p.budget - math.ceil(extra / len(plans))) for p in plans]
 
-    result = Estimation(problem.with_predictions(predictions), plans, tolerance, seed, progress).run()
+    result = Estimation(problem.with_predictions(predictions), plans, tolerance, seed, progress, pairs).run()
     return result if problem.stochastic else replace(result, predictions=predictions[: len(plans)])
 
 

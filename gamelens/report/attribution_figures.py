@@ -32,12 +32,12 @@ class Labels:
     weights: Array | None = None  # (rows,), where some stand for more than others
 
 
-def _top(sizes: Array, most: int = MOST_FEATURES) -> Array:
+def top(sizes: Array, most: int = MOST_FEATURES) -> Array:
     """The most important features, first the greatest."""
     return np.argsort(-sizes, kind="stable")[:most]
 
 
-def _thinned(attribution: Attribution, most: int, labels: Labels) -> tuple[Attribution, Array, str]:
+def thinned(attribution: Attribution, most: int, labels: Labels) -> tuple[Attribution, Array, str]:
     """The rows that are drawn, the areas of their dots, and the caption."""
     rows, caption = len(attribution.values), labels.caption
     areas = np.full(rows, DOT)
@@ -47,7 +47,7 @@ def _thinned(attribution: Attribution, most: int, labels: Labels) -> tuple[Attri
     if rows <= most:
         return attribution, areas, caption
     keys = np.random.default_rng(0).random(rows)
-    keys[np.abs(attribution.values).argmax(axis=0)[_top(labels.importance)]] = -1  # so that no large effect is lost
+    keys[np.abs(attribution.values).argmax(axis=0)[top(labels.importance)]] = -1  # so that no large effect is lost
     note, kept = (
         f"{most} of {rows} rows are drawn: each feature's largest, and others at random.",
         np.argsort(keys)[:most],
@@ -83,7 +83,7 @@ def _with_rest(attribution: Attribution, order: Array) -> tuple[Array, list[str]
 
 @styled
 def importance_bars(attribution: Attribution, ranking: Importance, labels: Labels, ax: Axes | None = None) -> Figure:
-    order = _top(labels.importance)
+    order = top(labels.importance)
     caption = f"{labels.caption} Bars: 95% intervals over the explained rows, not over training seeds."
     figure, axes = _feature_figure(
         _names(attribution, order), len(ranking.mean), f"{labels.subject}: importance", caption, ax
@@ -96,8 +96,8 @@ def importance_bars(attribution: Attribution, ranking: Importance, labels: Label
 
 @styled
 def beeswarm(attribution: Attribution, labels: Labels, ax: Axes | None = None) -> Figure:
-    order = _top(labels.importance)
-    shown, areas, caption = _thinned(attribution, MOST_POINTS, labels)
+    order = top(labels.importance)
+    shown, areas, caption = thinned(attribution, MOST_POINTS, labels)
     title = f"{labels.subject}: contributions in every explained row"
     figure, axes = _feature_figure(_names(shown, order), len(shown.feature_names), title, caption, ax)
     values, features = shown.values[:, order].T, as_numbers(shown.data[:, order]).T
@@ -140,12 +140,12 @@ def _low_to_high(values: Array) -> Array:
 @styled
 def decision_plot(attribution: Attribution, rows: Array, about: str, labels: Labels, ax: Axes | None = None) -> Figure:
     """Each of `rows` as a path from the base value to its prediction. Order and scale come from all rows."""
-    order = _top(labels.importance)
+    order = top(labels.importance)
 
     def paths(part: Attribution) -> Array:
         return np.column_stack([part.base_values, _with_rest(part, order)[0][:, ::-1]]).cumsum(axis=1)
 
-    shown, _, caption = _thinned(attribution.for_rows(rows), MOST_PATHS, replace(labels, weights=None))
+    shown, _, caption = thinned(attribution.for_rows(rows), MOST_PATHS, replace(labels, weights=None))
     names = _with_rest(shown, order)[1]
     figure, axes = _feature_figure(names, 0, f"{labels.subject}: decisions in {about}", caption, ax)
     heights = len(names) - 0.5 - np.arange(len(names) + 1)
@@ -166,7 +166,7 @@ def decision_plot(attribution: Attribution, rows: Array, about: str, labels: Lab
 @styled
 def waterfall(attribution: Attribution, row: int, about: str, labels: Labels, ax: Axes | None = None) -> Figure:
     one = attribution.for_rows(np.array([row]))
-    order = _top(np.abs(one.values[0]), 12)
+    order = top(np.abs(one.values[0]), 12)
     (values,), names = _with_rest(one, order)
     for place, j in enumerate(order):
         if pd.notna(value := one.data[0, j]) is True:
@@ -193,41 +193,6 @@ def waterfall(attribution: Attribution, row: int, about: str, labels: Labels, ax
 
 
 @styled
-def dependence(attribution: Attribution, labels: Labels, feature: int | None = None, ax: Axes | None = None) -> Figure:
-    """Contribution against value, for one `feature`, or else the most important ones that have a value."""
-    valued = [j for j in _top(labels.importance, 100) if pd.notna(attribution.data[:, j]).any()]
-    order = [feature] if feature is not None else valued[: 4 if ax is None else 1] or [0]
-    shown, areas, caption = _thinned(attribution, MOST_POINTS, labels)
-    title = f"{labels.subject}: contribution against feature value"
-    if len(order) == 1:
-        figure, only = axes_for(2.9, title, caption, ax)
-        grid = np.array([[only]])
-    else:
-        down = -(-len(order) // 2)
-        figure = new_figure(6.4, 0.9 + 2 * down, title, caption)
-        grid = figure.subplots(down, 2, sharey=True, squeeze=False)
-    for axes, j in zip(grid.flat, order, strict=False):
-        column = shown.data[:, j]
-        places = as_numbers(column[:, None])[:, 0]
-        if np.isnan(places).all():
-            levels, places = np.unique(column.astype(str), return_inverse=True)
-            named = slice(None, None, -(-len(levels) // 12))
-            axes.set_xticks(
-                range(len(levels))[named], [short(level, 12) for level in levels[named]], rotation=30, ha="right"
-            )
-        axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
-        points = axes.scatter(places, shown.values[:, j], areas, shown.predictions, cmap=LOW_TO_HIGH, linewidths=0)
-        missing = int(np.isnan(places).sum())
-        axes.set_xlabel(short(shown.feature_names[j]) + (f" ({missing} missing, not drawn)" if missing else ""))
-    for axes in grid[:, 0]:
-        axes.set_ylabel("Contribution")
-    for axes in grid.flat[len(order) :]:
-        axes.set_visible(False)
-    figure.colorbar(points, ax=grid, aspect=40, label=short(labels.output))
-    return figure
-
-
-@styled
 def surrogate_against_agent(surrogate: Attribution, agent: Attribution, labels: Labels) -> Figure:
     figure = new_figure(6.4, 3.5, f"{labels.subject}: surrogate against the agent", labels.caption)
     panels = ((short(labels.output), "predictions"), ("contribution", "values"))
@@ -242,7 +207,7 @@ def surrogate_against_agent(surrogate: Attribution, agent: Attribution, labels: 
 
 @styled
 def outputs_side_by_side(attribution: Attribution, rankings: dict[str, Importance], labels: Labels) -> Figure:
-    order = _top(np.sum([ranking.mean / (ranking.mean.sum() or 1) for ranking in rankings.values()], axis=0))
+    order = top(np.sum([ranking.mean / (ranking.mean.sum() or 1) for ranking in rankings.values()], axis=0))
     caption = f"{labels.caption} Bars: 95% intervals over the explained rows."
     figure = new_figure(
         1.6 + 2 * len(rankings),

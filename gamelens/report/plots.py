@@ -13,6 +13,7 @@ from gamelens.analysis.findings import caption, warnings
 from gamelens.errors import InputError, require_count
 from gamelens.explain import Attribution
 from gamelens.report import attribution_figures as draw
+from gamelens.report.dependence_figure import dependence
 from gamelens.report.response_figure import response_figure
 from gamelens.report.section import Drawings
 from gamelens.report.training_figures import curves
@@ -72,7 +73,7 @@ class Plots:
         names = attribution.feature_names
         if feature is not None and feature not in names:
             raise InputError(f"There is no feature {feature!r}. The features are {list(names)}.")
-        return draw.dependence(attribution, labels, None if feature is None else names.index(feature), ax)
+        return dependence(attribution, labels, None if feature is None else names.index(feature), ax)
 
     def response(
         self, first: str | None = None, second: str | None = None, *, output: str | None = None, ax: Axes | None = None

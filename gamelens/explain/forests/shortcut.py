@@ -26,12 +26,17 @@ CHECKED_MIXES = 1000
 ROWS_AT_ONCE = 2048  # so that a walk's tables stay in cache
 
 
-def from_own_trees(problem: Problem, progress: Progress) -> Attribution | None:
+def from_own_trees(problem: Problem, progress: Progress, pairs: bool = False) -> Attribution | None:
     """As `Estimation.run` returns it. None leaves the model a black box, which is slower but means the same."""
     owner, method, keywords = _call_of(problem.model.source)
     reader = READERS.get(type(owner).__module__.partition(".")[0])
     # A subclass or a patched object may do anything.
-    if reader is None or problem.stochastic or any(name in vars(owner) for name in (*ROLES, "inplace_predict")):
+    if (
+        pairs
+        or reader is None
+        or problem.stochastic
+        or any(name in vars(owner) for name in (*ROLES, "inplace_predict"))
+    ):
         return None
     costs = exact_costs(problem, np.arange(len(problem.rows)), fast=True)
     if (model_rows := np.minimum(costs, SAMPLED_ROW).sum()) < LEAST_MODEL_ROWS:
