@@ -30,10 +30,11 @@ def empty_pairs(problem: Problem) -> Array:
 def lay_out(pairs: Array, values: Array, dust: Array) -> Array:
     """In place: halve each pair over its cells, and put on the diagonal what is left of each Shapley value."""
     step, diagonal = max(1, CELLS_AT_ONCE // pairs[0].size), np.arange(pairs.shape[1])
+    dust = DUST_OF_A_PAIR * len(diagonal) * dust
     for first in range(0, len(pairs), step):
         block = pairs[first : first + step]
         whole = block + block.swapaxes(1, 2)
-        block[:] = np.where(np.abs(whole) > DUST_OF_A_PAIR * len(diagonal) * dust, whole / 2, 0)
+        block[:] = np.where(np.abs(whole) > dust, whole / 2, 0)
         mains = values[first : first + step] - block.sum(axis=2)
         block[:, diagonal, diagonal] = np.where(np.abs(mains) > dust, mains, 0)
     return pairs

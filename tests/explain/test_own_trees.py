@@ -10,8 +10,8 @@ import xgboost
 from sklearn import ensemble, tree
 from sklearn.linear_model import LinearRegression
 
-from gamelens.explain import shapley_values
-from gamelens.explain.forests import sklearn_trees
+from gamelens.explain import interaction_values, shapley_values
+from gamelens.explain.forests import shortcut, sklearn_trees
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 6))
@@ -100,23 +100,35 @@ def test_a_sum_of_trees_costs_no_model_rows_and_gives_the_black_boxs_values(name
     np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), truth.predictions, atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names", "ignore:.*eval_set.*")
+@pytest.mark.parametrize("name", SUMS)
+def test_pairs_come_from_the_trees_too(name):
+    function, table = SUMS[name]()
+    found, truth = (interaction_values(own, table[:12], table[100:230]) for own in (function, hidden(function)))
+    assert not found.attribution.model_rows.any()
+    np.testing.assert_allclose(found.values, truth.values, atol=5e-6 if "xgboost" in name else 1e-11)
+    np.testing.assert_allclose(found.values.sum(axis=2), found.attribution.values, atol=1e-12)
+
+
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("name", NO_SUMS)
 def test_anything_else_stays_a_black_box(name):
     assert shapley_values(NO_SUMS[name](), X[:12], X[100:130]).model_rows.all()
 
 
-def test_groups_weights_further_columns_and_the_backgrounds_spread():
+def test_groups_weights_further_columns_and_the_backgrounds_spread(monkeypatch):
+    monkeypatch.setattr(shortcut, "ROWS_AT_ONCE", 16)
     fitted = FRAME.drop(columns="kind")
     model = ensemble.RandomForestRegressor(**FEW, max_depth=6).fit(fitted, Y)
     table = fitted.iloc[:, ::-1].assign(unread=X[:, 0])
     options = {"groups": {"pair": ["a", "c"]}, "weights": np.arange(60), "background_is_sample": True}
     found, truth = (
-        shapley_values(own, table[:40], table[100:160], **options)
+        interaction_values(own, table[:40], table[100:160], **options).attribution
         for own in (model, lambda rows: model.predict(pd.DataFrame(rows)[fitted.columns]))
     )
     assert not found.model_rows.any()
     np.testing.assert_allclose(found.values, truth.values, atol=1e-12)
+    np.testing.assert_allclose(found.pairs, truth.pairs, atol=1e-12)
     np.testing.assert_allclose(found.background_spread, truth.background_spread, atol=1e-12)
 
 

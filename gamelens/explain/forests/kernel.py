@@ -24,14 +24,18 @@ def explain_trees(
     outputs: int,
     owners: Array | None = None,
     path_dependent: bool = False,
+    pairs: Array | None = None,
 ) -> tuple[Array, Array]:
     """Values (rows, features, outputs), and with `path_dependent` the mean sum over the training rows. NaN is missing.
 
-    `owners` gives the feature that each column belongs to.
+    `owners` gives the feature that each column belongs to. Given a table of `pairs` for these rows, adds those against
+    the background to it.
     """
     columns = np.ascontiguousarray(np.concatenate([rows, background]).T)
     owners = np.arange(len(columns)) if owners is None else np.ascontiguousarray(owners, np.int64)
     values, expected = np.zeros((outputs, owners.max() + 1, len(rows))), np.zeros(outputs)
+    first, second = np.tril_indices(0 if pairs is None else values.shape[1], -1)
+    by_pair = np.zeros((outputs, len(first), len(rows)))
     slots = np.full(1 << min(len(columns), MAX_INDEXED_FEATURES), -1, np.int32)
     for tree in trees:
         if path_dependent and tree.left[0] >= 0 and not tree.cover.any():
@@ -40,11 +44,14 @@ def explain_trees(
                 "Leave out path_dependent to measure against the background."
             )
         arguments = (tree, columns, owners, weights, path_dependent, *_weights(), slots)
-        if not _add_tree(*arguments, values[tree.outputs], expected[tree.outputs]):
+        if not _add_tree(*arguments, values[tree.outputs], by_pair[tree.outputs], expected[tree.outputs]):
             raise InputError(
                 f"A path through one of the model's trees reads more than {MAX_PATH_FEATURES} different features, "
                 "which is the limit of tree_shap. Use shapley_values."
             )
+    if pairs is not None:
+        for pair in np.flatnonzero(by_pair.any(axis=(0, 2))):
+            pairs[:, first[pair], second[pair]] += by_pair[:, pair].T
     return values.T, expected
 
 
@@ -75,11 +82,12 @@ def _add_tree(
     rules: Array,
     slots: Array,
     values: Array,
+    by_pair: Array,
     expected: Array,
 ) -> bool:
     """Walk the tree, keeping for each row a bit for each feature on the path: set if the row turns off there.
 
-    Adds to `values` and `expected`. False if a path has too many features.
+    Adds to `values`, `expected` and any `by_pair`. False if a path has too many features.
     """
     levels, explained = _depth(tree) + 1, values.shape[2]
     misses = np.zeros((levels, columns.shape[1]), np.int64)
@@ -117,7 +125,9 @@ def _add_tree(
             masses = np.zeros(len(theirs))
             for row in range(len(weights)):
                 masses[their_slots[row]] += weights[row]
-            credit = _credit_against_rows(own, theirs, masses, size, shares)
+            credit, joint = _credit_against_rows(own, theirs, masses, size, shares, by_pair.size > 0)
+            if by_pair.size:
+                _add_joint_credit(joint, path[:size], slot_of, tree.leaves[node], by_pair)
         for output in range(len(values)):
             leaf = tree.leaves[node, output]
             expected[output] += leaf * followed[depth, :size].prod()
@@ -147,8 +157,14 @@ def _turn(before: Array, goes_left: Array, is_left: bool, bit: int, after: Array
 
 
 @numba.njit(cache=True, nogil=True)
-def _credit_against_rows(own: Array, theirs: Array, masses: Array, size: int, shares: Array) -> Array:
-    """Values for a leaf worth one. A mix of two rows reaches it if it takes from each what the other misses."""
+def _credit_against_rows(
+    own: Array, theirs: Array, masses: Array, size: int, shares: Array, with_pairs: bool
+) -> tuple[Array, Array]:
+    """Values and pairs for a leaf worth one. A mix of two rows reaches it if it takes from each what the other misses.
+
+    Given one of a pair, the other is a player in a game of the same kind, so `shares` holds the pair's index too.
+    """
+    joint, against = np.zeros((_pair(size, 0) if with_pairs else 0, len(own))), np.zeros(size)
     credit, missing = np.zeros((size, len(own))), np.empty(size, np.int64)
     for first in range(0, len(theirs), WORD):
         # For each feature, a bit for each of these background patterns that misses it. Few pairs pass in a deep tree.
@@ -158,6 +174,7 @@ def _credit_against_rows(own: Array, theirs: Array, masses: Array, size: int, sh
                 missing[bit] |= (theirs[first + k] >> bit & 1) << k
         for i in range(len(own)):
             partners, withheld, loss = (1 << count) - 1, _bits(own[i]), 0.0
+            both_withheld = 0.0
             for bit in range(size):
                 partners &= ~(missing[bit] & -(own[i] >> bit & 1))
             while partners:
@@ -167,11 +184,63 @@ def _credit_against_rows(own: Array, theirs: Array, masses: Array, size: int, sh
                 while pattern:
                     credit[_lowest(pattern), i] += gain
                     pattern &= pattern - 1
+                if with_pairs:
+                    if needed > 1:
+                        _add_within(theirs[k], shares[needed - 1, withheld] * masses[k], joint, i)
+                    if withheld:
+                        both_withheld += shares[withheld - 1, needed] * masses[k]
+                        pattern, one_of_each = theirs[k], shares[needed, withheld - 1] * masses[k]
+                        while pattern:
+                            against[_lowest(pattern)] += one_of_each
+                            pattern &= pattern - 1
+            if with_pairs and loss:
+                _add_within(own[i], both_withheld, joint, i)
+                _subtract_across(own[i], against, joint, i)
             pattern = own[i] if loss else 0
             while pattern:
                 credit[_lowest(pattern), i] -= loss
                 pattern &= pattern - 1
-    return credit
+    return credit, joint
+
+
+@numba.njit(inline="always")
+def _pair(higher: int, lower: int) -> int:
+    """Its place in the order of `np.tril_indices`."""
+    return higher * (higher - 1) // 2 + lower
+
+
+@numba.njit(inline="always")
+def _add_within(pattern: int, amount: float, joint: Array, column: int) -> None:
+    """To every pair of the pattern's bits."""
+    while pattern:
+        lower, pattern = _lowest(pattern), pattern & (pattern - 1)
+        others = pattern
+        while others:
+            joint[_pair(_lowest(others), lower), column] += amount
+            others &= others - 1
+
+
+@numba.njit(inline="always")
+def _subtract_across(pattern: int, amounts: Array, joint: Array, column: int) -> None:
+    """Each bit's amount, from its pair with each of the pattern's bits. Leaves `amounts` at zero."""
+    for bit in range(len(amounts)):
+        others = pattern if amounts[bit] else 0
+        while others:
+            other, others = _lowest(others), others & (others - 1)
+            joint[_pair(max(bit, other), min(bit, other)), column] -= amounts[bit]
+        amounts[bit] = 0
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_joint_credit(joint: Array, path: Array, slot_of: Array, leaf: Array, by_pair: Array) -> None:
+    for higher in range(len(path)):
+        for lower in range(higher):
+            source = joint[_pair(higher, lower)]
+            pair = _pair(max(path[higher], path[lower]), min(path[higher], path[lower]))
+            for output in range(len(leaf)):
+                target, worth = by_pair[output, pair], leaf[output]
+                for row in range(len(slot_of)):
+                    target[row] += worth * source[slot_of[row]]
 
 
 @numba.njit(cache=True, nogil=True)

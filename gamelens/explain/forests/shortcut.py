@@ -16,6 +16,7 @@ from gamelens.explain.forests import lightgbm_trees, sklearn_trees, xgboost_tree
 from gamelens.explain.forests.kernel import explain_trees
 from gamelens.explain.forests.rounding import intercept_holds, noticeable_rounding
 from gamelens.explain.forests.tree import Forest, add_up
+from gamelens.explain.pairs import empty_pairs, lay_out
 from gamelens.explain.problem import Problem
 
 READERS = {"xgboost": xgboost_trees, "lightgbm": lightgbm_trees, "sklearn": sklearn_trees}
@@ -26,17 +27,12 @@ CHECKED_MIXES = 1000
 ROWS_AT_ONCE = 2048  # so that a walk's tables stay in cache
 
 
-def from_own_trees(problem: Problem, progress: Progress, pairs: bool = False) -> Attribution | None:
+def from_own_trees(problem: Problem, progress: Progress, pairs: bool) -> Attribution | None:
     """As `Estimation.run` returns it. None leaves the model a black box, which is slower but means the same."""
     owner, method, keywords = _call_of(problem.model.source)
     reader = READERS.get(type(owner).__module__.partition(".")[0])
     # A subclass or a patched object may do anything.
-    if (
-        pairs
-        or reader is None
-        or problem.stochastic
-        or any(name in vars(owner) for name in (*ROLES, "inplace_predict"))
-    ):
+    if reader is None or problem.stochastic or any(name in vars(owner) for name in (*ROLES, "inplace_predict")):
         return None
     costs = exact_costs(problem, np.arange(len(problem.rows)), fast=True)
     if (model_rows := np.minimum(costs, SAMPLED_ROW).sum()) < LEAST_MODEL_ROWS:
@@ -44,7 +40,7 @@ def from_own_trees(problem: Problem, progress: Progress, pairs: bool = False) ->
     with suppress(InputError):  # a kind of model, or a depth, that TreeSHAP does not take
         forest = reader.forest_of(owner, method, keywords)
         if forest and forest.trees and (costs.max() > SAMPLED_ROW or _is_cheaper(forest, problem, model_rows)):
-            return _explained(forest, problem, progress)
+            return _explained(forest, problem, progress, pairs)
     return None
 
 
@@ -66,7 +62,7 @@ def _is_cheaper(forest: Forest, problem: Problem, model_rows: float) -> bool:
     return STEPS_FOR_A_VISIT * visits <= model_rows * np.log2(nodes + 1).sum()
 
 
-def _explained(forest: Forest, problem: Problem, progress: Progress) -> Attribution | None:
+def _explained(forest: Forest, problem: Problem, progress: Progress, with_pairs: bool) -> Attribution | None:
     problem = problem.with_predictions(problem.model.on(np.concatenate([problem.rows, problem.background])))
     model, count, size = problem.model, len(problem.rows), len(problem.background)
     if max(tree.outputs.stop for tree in forest.trees) != problem.outputs:  # as when they are explained as choices
@@ -83,11 +79,15 @@ def _explained(forest: Forest, problem: Problem, progress: Progress) -> Attribut
 
     owners = problem.owners[model.positions or slice(None)]
     by_block = np.zeros((count, problem.blocks, problem.features, problem.outputs))
+    pairs = empty_pairs(problem) if with_pairs else None
     for first in range(0, count, ROWS_AT_ONCE):
         part = slice(first, min(first + ROWS_AT_ONCE, count))
+        own_pairs = None if pairs is None else pairs[part]
         for block, members in enumerate(problem.in_block):
             background, weights = table[count : count + size][members], problem.weights[members]
-            values, _ = explain_trees(forest.trees, table[part], background, weights, problem.outputs, owners)
+            values, _ = explain_trees(
+                forest.trees, table[part], background, weights, problem.outputs, owners, pairs=own_pairs
+            )
             by_block[part, block, : values.shape[1]] = values
         progress("Explaining rows", part.stop, count)
 
@@ -108,6 +108,8 @@ def _explained(forest: Forest, problem: Problem, progress: Progress) -> Attribut
         background_size=size,
         model_rows=np.zeros(count, np.int64),
         background_spread=problem.spread_of(by_block),
+        pairs=None if pairs is None else lay_out(pairs, values, problem.dust),
+        pair_stderr=None if pairs is None else np.zeros(pairs.shape),
     )
 
 
