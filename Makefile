@@ -50,6 +50,7 @@ bench: install chromium .venv-peers/installed
 	.venv-peers/bin/python benchmarks/tree_shap.py
 	.venv-peers/bin/python benchmarks/tree_models.py
 	.venv-peers/bin/python benchmarks/shapley.py
+	.venv-peers/bin/python benchmarks/interactions.py
 	for run in "auto 0" "auto 1"; do $(BIN)/python benchmarks/honest_errors.py $$run 7; done
 	$(BIN)/python benchmarks/auction.py explaining
 	for run in "dr 1010" "dm 1000" "ips 1000" "dr 1000 10 6"; do $(BIN)/python benchmarks/auction.py quality $$run; done

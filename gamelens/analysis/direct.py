@@ -1,15 +1,18 @@
 """Explain a model by its own Shapley values, on rows that are given or that we draw."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gamelens.aliases import Array, Progress
 from gamelens.analysis.directions import Predict
 from gamelens.analysis.explanation import Explanation
+from gamelens.analysis.wording import counted
 from gamelens.errors import InputError
-from gamelens.explain import Attribution, summarise_background
+from gamelens.explain import Attribution, Interactions, summarise_background
 from gamelens.explain.adapters.libraries import owner_of
 from gamelens.explain.drawing import Drawn, draw, rarity
-from gamelens.explain.inputs import Inputs
+from gamelens.explain.inputs import Inputs, read_groups
 from gamelens.explain.models import Model
 from gamelens.explain.shapley import attribute
 from gamelens.settings.commands import ExplainSettings, ExplanationSettings
@@ -17,6 +20,7 @@ from gamelens.settings.commands import ExplainSettings, ExplanationSettings
 BACKGROUND_SHARE = 0.8  # of the rows, when they must provide the background too
 MOST_EXPLAINED, MOST_BACKGROUND = 500, 800  # of such a split, so that its cost stops growing with the table
 SUMMARY_ROWS = 100
+MOST_PAIR_CELLS = 20_000_000  # rows x features x features x outputs, up to which interactions come unasked
 
 
 def wrap_model(model: object, inputs: Inputs, settings: ExplanationSettings) -> Model:
@@ -116,6 +120,7 @@ def explain_rows(
         inputs = inputs.using(inputs.rows, background)
         about += f", summarised as {len(background):,} by {settings.summarise}"
         background_is_sample = settings.summarise == "sample"
+    rows_with_pairs = _most_rows_with_pairs(function, inputs, settings)
     result = attribute(
         function,
         inputs,
@@ -123,6 +128,7 @@ def explain_rows(
         weights=weights,
         background_is_sample=background_is_sample,
         progress=lambda _, *steps: progress(f"Explaining {subject}", *steps),
+        pairs=len(inputs.rows) <= rows_with_pairs,
     )
     names = result.output_names
     leading = output or "output"
@@ -133,14 +139,19 @@ def explain_rows(
     found = Explanation(
         subject,
         leading,
-        result,
+        replace(result, pairs=None, pair_stderr=None),
         inputs.frame(inputs.rows),
         inputs.frame(inputs.background),
         about,
         settings.seed,
         row_weights=row_weights,
         weights=weights,
+        interactions=None if result.pairs is None else Interactions.of(result),
+        precision=function.precision,
     )
+    if len(inputs.rows) > rows_with_pairs:
+        advice = f"Explain at most {counted(rows_with_pairs, 'row')}" if rows_with_pairs else "Put features in groups"
+        found.notes.append(f"Interactions are left out, for their size. {advice} to get them.")
     if settings.summarise == "kmeans":
         found.warnings.append(
             "These values are against cluster centres, and no interval covers their gap to real rows."
@@ -148,6 +159,13 @@ def explain_rows(
     predict = _mean_of(function) if settings.stochastic else function
     found.test_directions(predict, inputs, noisy=settings.stochastic)
     return found
+
+
+def _most_rows_with_pairs(function: Model, inputs: Inputs, settings: ExplainSettings) -> int:
+    if function.output_names is None:  # the first call shows them
+        function.on(inputs.rows)
+    features = len(read_groups(settings.groups, inputs.columns)[0])
+    return MOST_PAIR_CELLS // (features**2 * max(len(function.output_names or ()), 1))
 
 
 def leading_output(function: Model, result: Attribution, chosen: str | None) -> int:

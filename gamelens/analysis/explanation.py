@@ -1,6 +1,6 @@
 """An explanation of an agent, a model or a log, whichever way it was made."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,11 @@ import pandas as pd
 
 from gamelens.aliases import Array
 from gamelens.analysis.directions import Direction, Predict, Probe
+from gamelens.analysis.pair_strength import PairStrengths
 from gamelens.analysis.response import Response
 from gamelens.analysis.what_if import WhatIf
 from gamelens.errors import InputError
-from gamelens.explain import Attribution, Importance, importance
+from gamelens.explain import Attribution, Importance, Interactions, importance
 from gamelens.explain.drawing import draw
 from gamelens.explain.inputs import Inputs
 
@@ -61,6 +62,8 @@ class Explanation:
     facts: dict[str, Any] = field(default_factory=dict)  # for the summary
     what_if: WhatIf | None = None  # a log has no model to ask
     response: Response | None = None  # over its main inputs
+    interactions: Interactions | None = None  # of every output. `attribution` is often copied, so it has no pairs
+    precision: float = float(np.finfo(float).eps)  # of the model's outputs
 
     @cached_property
     def by_output(self) -> dict[str, Attribution]:
@@ -107,6 +110,29 @@ class Explanation:
         # A surrogate's interval must also hold what the agent itself gives.
         true = self.importance_of(self.true_values(output))
         return Importance(own.mean, np.minimum(own.low, true.low), np.maximum(own.high, true.high))
+
+    @cached_property
+    def pair_strengths(self) -> dict[str, PairStrengths]:
+        """By output. Empty without interactions."""
+        return {name: self.pairs_across([name]) for name in self.by_output if self.interactions}
+
+    def pairs_across(self, outputs: Sequence[str]) -> PairStrengths:
+        """Of one output, or of all the alternatives of a choice."""
+        return PairStrengths.of([self.interactions_for(name) for name in outputs], self.shares, self.precision)
+
+    def interactions_for(self, output: str) -> Interactions:
+        if (whole := self.interactions) is None:
+            raise InputError(
+                f"This explanation of {self.subject} has no interactions. They need the agent or model itself, not a "
+                "surrogate or a log, and exact values. Its notes name any other cause."
+            )
+        return whole.for_output(list(self.by_output).index(output)) if whole.output_names else whole
+
+    def choice_of(self, output: str) -> tuple[str, list[str]] | None:
+        """The choice among more than two that this output is an alternative of, with all of their wordings."""
+        whole = self.attribution
+        choices = ((name, [whole.labels[each] for each in own]) for name, own in whole.choices.items() if len(own) > 2)
+        return next(((name, own) for name, own in choices if output in own), None)
 
     def true_values(self, output: str) -> Attribution:
         """The agent's own, also where the explanation is a surrogate's."""

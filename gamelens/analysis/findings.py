@@ -14,6 +14,7 @@ from gamelens.explain import Importance
 
 LEAST_SHARE = 0.05  # of all importance, for a feature to be named
 MOST_NOISE = 0.3
+MOST_PAIRS = 3
 CORRELATED_ROWS = 2000  # that distinct rows are spread over by their frequencies
 LEANING = 2 / 3  # of the movement, in one direction
 FEW_ROWS_HOLD = 0.4  # of a total that is said to rest on them; and four times their share by number
@@ -24,7 +25,7 @@ def findings(found: Explanation, output: str) -> list[str]:
     lines = [" ".join(cautions)] if (cautions := warnings(found, output)) else []
     leads = output == found.output
     decisions = _decisions(found) if leads and len(found.rows) > 1 else {}
-    lines += _headed(found, output, decisions)
+    lines += _headed(found, output, decisions) + _strong_pairs(found, output)
     if leads and len(found.rows) > 1:
         lines += [line for line, alternatives in decisions.items() if output not in alternatives][:MOST_NAMED]
         # The other of two alternatives only mirrors this one.
@@ -139,6 +140,30 @@ def _about(found: Explanation, output: str) -> list[str]:
         clauses = _direction(found.directions.get(output, {}).get(name, Direction()), output, ranking.mean[j])
         size = f"{name} moves it by {ranking.mean[j]:.3g} on average ({shares[j]:.0%} of the total)"
         lines.append(f"{'; '.join([size, *clauses])}.{_rests_on(found, found.shares * np.abs(own.values[:, j]))}")
+    return lines
+
+
+def _strong_pairs(found: Explanation, output: str) -> list[str]:
+    """Where the headline is of a whole choice, so are these."""
+    choice = found.choice_of(output) if output == found.output and len(found.rows) > 1 else None
+    outputs = choice[1] if choice else [output]
+    if found.interactions is None or all(map(found.is_constant, outputs)):
+        return []
+    strengths = found.pairs_across(outputs) if choice else found.pair_strengths[output]
+    what = f"the chances of every {choice[0]}" if choice else f"the {output}"
+    names, sizes, lines = found.attribution.feature_names, strengths.sizes, []
+    for a, b in strengths.strong(MOST_PAIRS):
+        by_row = np.array([2 * found.interactions_for(name).values[:, a, b] for name in outputs])
+        opening, error = f"{names[a]} and {names[b]} interact", strengths.stderr[a, b]
+        if len(found.rows) == 1:
+            interval = f" ± {1.96 * error:.1g}" if error else ""
+            lines.append(f"{opening}: the pair contributes {by_row.item():+.3g}{interval}, half through each.")
+            continue
+        size = f"{sizes[a, b]:.3g} on average, beside main effects of {sizes[a, a]:.3g} and {sizes[b, b]:.3g}"
+        if strengths.stderr[[a, b]].any():  # a main effect gathers the noise of all of its feature's pairs
+            size = f"about {sizes[a, b]:.2g} on average"
+        few_rows = _rests_on(found, found.shares * np.abs(by_row).sum(axis=0))
+        lines.append(f"{opening}: what one does depends on the other. The pair moves {what} by {size}.{few_rows}")
     return lines
 
 

@@ -8,7 +8,9 @@ from gamelens.analysis.correlation import trends
 from gamelens.analysis.directions import Direction
 from gamelens.analysis.explanation import Explanation
 from gamelens.analysis.findings import caption, correlated_features, findings
-from gamelens.analysis.tables import file_of
+from gamelens.analysis.tables import file_of, ranked_pairs
+
+MOST_PAIRS = 10
 
 
 def summarise(found: Explanation) -> dict[str, Any]:
@@ -35,6 +37,7 @@ def _about(found: Explanation, output: str) -> dict[str, Any]:
         "constant": constant,
         "importance": [] if constant else ranked_features(found, output),
         "correlated_features": correlated_features(found, output),
+        "interactions": ranked_pairs(found, output, MOST_PAIRS) if found.interactions else None,
         "caption": caption(found, output),
         "findings": findings(found, output),
     }

@@ -13,9 +13,9 @@ import pandas as pd
 from gamelens.aliases import Array
 from gamelens.analysis.explanation import Explanation
 from gamelens.analysis.summary import ranked_features, summarise
-from gamelens.analysis.tables import TABLES, tables_of
+from gamelens.analysis.tables import PAIR_COLUMNS, TABLES, arrays_of, ranked_pairs, tables_of
 from gamelens.api.showing import Shown, say
-from gamelens.explain import Attribution
+from gamelens.explain import Attribution, Interactions
 from gamelens.report.section import Drawings
 from gamelens.runs.files import digest, file_digests, to_json
 from gamelens.runs.naming import choices_of
@@ -86,6 +86,11 @@ class Explained(Shown):
         return self.analysis.attribution
 
     @property
+    def interactions(self) -> Interactions | None:
+        """Each row's pairs and main effects, for every output. A surrogate and a log have none."""
+        return self.analysis.interactions
+
+    @property
     def outputs(self) -> list[str]:
         return self.analysis.outputs
 
@@ -114,6 +119,10 @@ class Explained(Shown):
 
     def importance_for(self, output: str | None) -> pd.DataFrame:
         return pd.DataFrame(ranked_features(self.analysis, self.analysis.output_named(output))).set_index("feature")
+
+    def strongest_pairs(self, output: str | None = None) -> pd.DataFrame:
+        """A row for each pair that interacts, the strongest first: its mean absolute value and mean standard error."""
+        return pd.DataFrame(ranked_pairs(self.analysis, self.analysis.output_named(output)), columns=PAIR_COLUMNS)
 
     def to_frame(self, output: str | None = None) -> pd.DataFrame:
         """The Shapley values: rows x features."""
@@ -161,7 +170,7 @@ class Explained(Shown):
         return tables_of(self.analysis) | ({} if self.settling is None else {"settling.csv": self.settling})
 
     def _other_files(self) -> dict[str, bytes]:
-        return {"model.ubj": self.analysis.trees.model} if self.analysis.trees else {}
+        return arrays_of(self.analysis)
 
     def _drawings(self) -> Drawings:
         return self.plot.drawings(self.settling)

@@ -14,6 +14,7 @@ from gamelens.errors import InputError, require_count
 from gamelens.explain import Attribution
 from gamelens.report import attribution_figures as draw
 from gamelens.report.dependence_figure import dependence
+from gamelens.report.interaction_figure import heat_map
 from gamelens.report.response_figure import response_figure
 from gamelens.report.section import Drawings
 from gamelens.report.training_figures import curves
@@ -30,7 +31,7 @@ class Plots:
         self._found = found
 
     def __repr__(self) -> str:
-        return "Plots(beeswarm, importance, decision, waterfall, dependence, response)"
+        return "Plots(beeswarm, importance, decision, waterfall, dependence, interactions, response)"
 
     def beeswarm(self, *, output: str | None = None, ax: Axes | None = None) -> Figure:
         return draw.beeswarm(*self._of(output, ax), ax)
@@ -68,12 +69,22 @@ class Plots:
         )
 
     def dependence(self, feature: str | None = None, *, output: str | None = None, ax: Axes | None = None) -> Figure:
-        """Contribution against value, for one `feature` or the most important ones."""
+        """Contribution against value, for one `feature` or the most important ones, coloured by its partner."""
         attribution, labels = self._of(output, ax)
         names = attribution.feature_names
         if feature is not None and feature not in names:
             raise InputError(f"There is no feature {feature!r}. The features are {list(names)}.")
-        return dependence(attribution, labels, None if feature is None else names.index(feature), ax)
+        if pairs := self._found.pair_strengths.get(labels.output):
+            attribution = self._found.interactions_for(labels.output).attribution
+        return dependence(attribution, labels, pairs, None if feature is None else names.index(feature), ax)
+
+    def interactions(self, *, output: str | None = None, ax: Axes | None = None) -> Figure:
+        """A heat map of the pairs. By default, a choice among more than two is taken as a whole."""
+        found, (attribution, labels) = self._found, self._of(output, ax)
+        outputs = [labels.output]
+        if output is None and (choice := found.choice_of(labels.output)):
+            labels, outputs = replace(labels, output=f"the chances of every {choice[0]}"), choice[1]
+        return heat_map(found.pairs_across(outputs), attribution.feature_names, labels, ax)
 
     def response(
         self, first: str | None = None, second: str | None = None, *, output: str | None = None, ax: Axes | None = None
@@ -112,6 +123,8 @@ class Plots:
             drawings["response"] = self.response
         if found.reference is None:
             drawings["dependence"] = self.dependence
+        if found.interactions is not None and len(attribution.feature_names) > 1:
+            drawings["interactions"] = self.interactions
         if settling is not None:
             drawings["settling"] = partial(self._settling, settling)
         by_outcome: Drawings = {f"decision_{file_name(name)}": partial(self.decision, name) for name in self._outcomes}

@@ -59,9 +59,10 @@ def to_json(value: object) -> bytes:
     return (json.dumps(_plain(value), indent=2, ensure_ascii=False) + "\n").encode()
 
 
-def to_npz(arrays: Arrays) -> bytes:
+def to_npz(arrays: Arrays, compressed: bool = False) -> bytes:
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    save = np.savez_compressed if compressed else np.savez
+    save(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()
 
 
