@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from gamelens.report.second_core import begin_figures
 from gamelens.report.section import Drawings
 from gamelens.runs.store import Contents, Request, Result, store
 from gamelens.runs.tables import to_csv
@@ -46,7 +47,7 @@ class Shown(ABC):
 
     def contents(self, figures: bool = True) -> Contents:
         files = {name: to_csv(table) for name, table in self._tables().items()} | self._other_files()
-        return Contents(files | (figure_files(self._drawings()) if figures else {}), self.summary)
+        return Contents(files, self.summary, awaited=begin_figures(self._drawings()) if figures else dict)
 
     def _repr_html_(self) -> str:
         first, *rest = (html.escape(line) for line in dict.fromkeys([*self.findings, *self.summary.get("notes", ())]))
@@ -71,12 +72,6 @@ class Shown(ABC):
 
     def _overview(self) -> pd.DataFrame | None:
         return None
-
-
-def figure_files(drawings: Drawings) -> dict[str, bytes]:
-    from gamelens.report.style import as_files
-
-    return {file: content for name, draw in drawings.items() for file, content in as_files(name, draw()).items()}
 
 
 def say(remarks: tuple[str, ...]) -> None:

@@ -8,6 +8,8 @@ import typer
 from gamelens.cli.console import progress_display, show
 from gamelens.cli.explaining import Agents, Background, Checkpoint, OutputName, Replicate
 from gamelens.cli.options import Bidder, Config, EditedGame, Encoding, Game, Overwrite, Seed, given, option
+from gamelens.report.second_core import second_core
+from gamelens.start_up import importing
 
 ENTRANT_HELP = (
     "fair, greedy, modest, random, best-response, grudger, constant:BID, FILE.py:NAME or none; "
@@ -15,6 +17,7 @@ ENTRANT_HELP = (
 )
 
 
+@second_core()
 def tournament(
     context: typer.Context,
     runs: Annotated[
@@ -39,13 +42,15 @@ def tournament(
 ) -> None:
     """Play every line-up of trained and scripted agents."""
     options = given(context)
-    from gamelens.workflows.tournament import tournament
+    with importing():
+        from gamelens.workflows.tournament import tournament
 
     with progress_display() as progress:
         result = tournament(**options, progress=progress)
     show([result])
 
 
+@second_core()
 def compare(
     context: typer.Context,
     runs: Annotated[list[Path], typer.Argument(metavar="RUN", help="Run folders, or a sweep's folder.")],
@@ -65,7 +70,8 @@ def compare(
 ) -> None:
     """See how far the explanations of several runs agree."""
     options = given(context)
-    from gamelens.workflows.compare import compare
+    with importing():
+        from gamelens.workflows.compare import compare
 
     with progress_display() as progress:
         result = compare(**options, progress=progress)
@@ -92,7 +98,9 @@ def study(
     """
     options = given(context)
     from gamelens.studies import STUDIES
-    from gamelens.workflows.study import study
+
+    with importing():
+        from gamelens.workflows.study import study
 
     if options.pop("listing"):
         print(*(f"{name:23}{own.about}" for name, own in STUDIES.items()), sep="\n")

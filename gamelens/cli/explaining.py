@@ -9,6 +9,8 @@ import typer
 from gamelens.cli.console import progress_display, show
 from gamelens.cli.options import Bidder, Config, EditedGame, Encoding, Game, Overwrite, Seed, given, option
 from gamelens.errors import InputError
+from gamelens.report.second_core import second_core
+from gamelens.start_up import importing
 
 DEFAULT_RUN = "runs/gdd"
 
@@ -38,6 +40,7 @@ ExplainedRows = Annotated[
 ]
 
 
+@second_core()
 def surrogate(
     context: typer.Context,
     folder: Run = None,
@@ -73,17 +76,20 @@ def surrogate(
     options = _with_feature_list(given(context))
     with progress_display() as progress:
         if rows or target:
-            from gamelens.workflows.own_surrogate import surrogate_of_rows
+            with importing():
+                from gamelens.workflows.own_surrogate import surrogate_of_rows
 
             results = [surrogate_of_rows(**_without_run(options))]
         else:
-            from gamelens.workflows.surrogate import surrogate
+            with importing():
+                from gamelens.workflows.surrogate import surrogate
 
             del options["rows"]
             results = surrogate(_source(options), **options, progress=progress)
     show(results)
 
 
+@second_core()
 def explain(
     context: typer.Context,
     folder: Run = None,
@@ -120,7 +126,8 @@ def explain(
 ) -> None:
     """Explain agents or your own model with Shapley values."""
     options = _with_feature_list(given(context))
-    from gamelens.workflows.explain import explain, explain_model
+    with importing():
+        from gamelens.workflows.explain import explain, explain_model
 
     with progress_display() as progress:
         if model and not game and (rows or (instance and background)):
@@ -130,6 +137,7 @@ def explain(
     show(results)
 
 
+@second_core()
 def payoff(
     context: typer.Context,
     folder: Run = None,
@@ -165,7 +173,8 @@ def payoff(
 ) -> None:
     """Explain what earns the payoff: an agent's inputs, or the agents."""
     options = given(context)
-    from gamelens.workflows.payoff import payoff
+    with importing():
+        from gamelens.workflows.payoff import payoff
 
     with progress_display() as progress:
         results = payoff(_source(options), **options, progress=progress)
@@ -180,7 +189,8 @@ def report(
     overwrite: Annotated[bool, option("Replace a file that is not a gamelens report.", "--overwrite")] = False,
 ) -> None:
     """Write an interactive report as one offline HTML file."""
-    from gamelens.api.folder_report import report_folder
+    with importing():
+        from gamelens.api.folder_report import report_folder
 
     file, remarks = report_folder(folder, out or folder, overwrite)
     print(*remarks, f"Wrote {file}", "  Open it in a browser; it needs no network.", sep="\n")

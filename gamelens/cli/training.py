@@ -7,6 +7,7 @@ import typer
 
 from gamelens.cli.console import progress_display, show
 from gamelens.cli.options import Bidder, Config, Game, Overwrite, Seed, given, option
+from gamelens.start_up import importing
 
 
 def evolve(
@@ -38,7 +39,8 @@ def evolve(
     Repeat the command to resume an interrupted run.
     """
     options = given(context)
-    from gamelens.workflows.evolve import evolve
+    with importing():
+        from gamelens.workflows.evolve import evolve
 
     with progress_display() as progress:
         result = evolve(**options, progress=progress)
@@ -66,7 +68,8 @@ def train(
     Repeat the command to resume an interrupted run.
     """
     options = given(context)
-    from gamelens.workflows.train import train
+    with importing():
+        from gamelens.workflows.train import train
 
     with progress_display() as progress:
         result = train(**options, progress=progress)

@@ -1,5 +1,6 @@
 """The figures of an explanation. Each method returns a matplotlib `Figure`; given `ax`, it draws there."""
 
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -91,19 +92,26 @@ class Plots:
     ) -> Figure:
         """What the agent or model itself would do over one or two inputs, by default its main ones."""
         found, name = self._found, self._found.output_named(output)
-        what_if, response = found.asking(), found.response
+        response = found.response
+        if response is None:
+            found.asking()  # refuses a log
         names = [own for own in (first, second) if own is not None] or found.main_inputs(name)
         if not names:
             raise InputError(f"No input moves the {name}, so none is its main one. Name the input to draw.")
         outputs = self._with_alternatives(name) if output is None and len(names) == 1 else [name]
         if not response or [axis.name for axis in response.axes] != names or set(outputs) - set(response.outputs):
-            response = what_if.over(names, outputs)
+            response = found.asking().over(names, outputs)
         if len(outputs) > 1 and len(found.attribution.choices) == 1:  # with those that only these values bring about
             outputs = outputs + [own for own in response.outputs if own not in found.outputs]
         return response_figure(response, outputs, found.subject, ax)
 
     def drawings(self, settling: pd.DataFrame | None) -> Drawings:
-        """Those that suit this explanation, as a folder holds them."""
+        """Those that suit this explanation, as a folder holds them. They pickle without the model."""
+        found = copy(self._found)
+        found.what_if = found.trees = None
+        return Plots(found)._drawings(settling)
+
+    def _drawings(self, settling: pd.DataFrame | None) -> Drawings:
         found, (attribution, labels) = self._found, self._of(None)
         drawings: Drawings = {}
         if found.reference is not None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from gamelens.aliases import Array
@@ -96,10 +97,12 @@ def _map(
         grid = [only]
     x, y = _positions(across), _positions(up)
     x_edges, y_edges = _edges(x), _edges(y)
-    never = [
+    cells = [
         [(x_edges[i + a], y_edges[j + b]) for a, b in ((0, 0), (1, 0), (1, 1), (0, 1))]
         for i, j in np.argwhere(share == 0)
     ]
+    # One path for all, since the hatching is painted anew for each.
+    never = [Path.make_compound_path_from_polys(np.array(cells))] if cells else []
     for axes, (values, colours, name) in zip(grid, panels, strict=True):
         mesh = axes.pcolormesh(x_edges, y_edges, values.T, cmap=colours, vmin=0 if values is spread else None)
         bar = figure.colorbar(mesh, ax=axes, aspect=30)
@@ -107,7 +110,7 @@ def _map(
             axes.set_title(name)
         else:
             bar.set_label(name + (f"\n({RANGE}: up to {spread.max():.2g} apart)" if _has_spread(results) else ""))
-        axes.add_collection(PolyCollection(never, facecolors="none", edgecolors="#BBBBBB", linewidths=0, hatch="///"))
+        axes.add_collection(PathCollection(never, facecolors="none", edgecolors="#BBBBBB", linewidths=0, hatch="///"))
         _label(axes, "x", across, x)
         _label(axes, "y", up, y)
     i, j = np.nonzero(share)

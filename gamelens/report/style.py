@@ -1,4 +1,4 @@
-"""The look that all figures share, and their rendering to PNG and PDF."""
+"""The look that all figures share."""
 
 import io
 import textwrap
@@ -48,13 +48,13 @@ class ShownFigure(Figure):
 
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()
-        with _in_style():
+        with in_style():
             self.savefig(png, format="png", dpi=110)
         return png.getvalue()
 
 
 @contextmanager
-def _in_style() -> Iterator[None]:
+def in_style() -> Iterator[None]:
     with mpl.rc_context(_style()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
@@ -62,7 +62,7 @@ def _in_style() -> Iterator[None]:
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     """Draw in the shared style."""
-    return _in_style()(draw)
+    return in_style()(draw)
 
 
 def new_figure(width: float, height: float, title: str, caption: str = "") -> Figure:
@@ -89,15 +89,3 @@ def axes_for(height: float, title: str, caption: str, given: Axes | None) -> tup
 def short(label: object, width: int = 34) -> str:
     text = str(label)
     return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
-
-
-def as_files(name: str, figure: Figure) -> dict[str, bytes]:
-    """The figure as PNG and PDF. Its layout is fixed by this."""
-    png, pdf = io.BytesIO(), io.BytesIO()
-    with _in_style():
-        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
-        figure.set_layout_engine("none")  # laid out once for both formats
-        figure.set_layout_engine(None)
-        figure.savefig(png, format="png", dpi=200, pil_kwargs={"compress_level": 2})
-        figure.savefig(pdf, format="pdf", dpi=200, metadata={"CreationDate": None})
-    return {f"{name}.png": png.getvalue(), f"{name}.pdf": pdf.getvalue()}

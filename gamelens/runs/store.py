@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cache
@@ -22,6 +22,7 @@ from gamelens.runs.user_code import UserCode
 PACKAGES = ("gamelens", "numpy", "scipy", "numba", "cma", "torch", "xgboost", "shap")
 FIGURES = (".png", ".pdf")
 MOST_NAMED = 5
+FOLDERS_AT_ONCE = 4
 ELSEWHERE = "Choose another --out, or pass --overwrite to replace it."
 
 
@@ -53,6 +54,7 @@ class Contents:
     summary: dict[str, Any]
     finished: bool = True  # otherwise a repeat goes on with it
     about: Mapping[str, Any] = field(default_factory=dict)  # entries of the manifest that only the work can give
+    awaited: Callable[[], dict[str, bytes]] = dict  # further files, which may still be in the making
 
 
 @dataclass(frozen=True)
@@ -65,20 +67,41 @@ class Result:
     remarks: tuple[str, ...] = ()  # on files that were kept, or work that did not run again
 
 
-def store(path: Path | str, request: Request, compute: Callable[["Output"], Contents]) -> Result:
+Compute = Callable[["Output"], Contents]
+
+
+def store(path: Path | str, request: Request, compute: Compute) -> Result:
     """Leave a finished folder alone if the request allows it; otherwise `compute`, and write what that returns."""
-    with _claim(folder_path(path), request) as folder:
-        if folder.is_reusable:
-            return Result(folder.path, folder.summary, True, (*folder.remarks, *_edits(folder)))
-        folder.reserve(SUMMARY, *request.reserved)
-        contents, was_finished = compute(folder), folder.finished
-        summary = to_json(contents.summary)
-        folder.write(contents.files | {SUMMARY: summary})
-        if contents.finished and not was_finished:
-            folder.finish(contents.about)
-        if was_finished and folder.has_other(SUMMARY, summary):  # in its order or its pointers
-            summary = folder.read(SUMMARY)
-        return Result(folder.path, json.loads(summary), was_finished, tuple(folder.remarks))
+    return store_each([(path, request, compute)])[0]
+
+
+def store_each(jobs: Sequence[tuple[Path | str, Request, Compute]]) -> list[Result]:
+    """As `store`, but a few folders are computed before any is written, so that their awaited files come meanwhile."""
+    results = []
+    for start in range(0, len(jobs), FOLDERS_AT_ONCE):
+        with ExitStack() as claims:
+            begun: list[tuple[Output, Contents | None]] = []
+            try:
+                for path, request, compute in jobs[start : start + FOLDERS_AT_ONCE]:
+                    folder = claims.enter_context(_claim(folder_path(path), request))
+                    if not folder.is_reusable:
+                        folder.reserve(SUMMARY, *request.reserved)
+                    begun.append((folder, None if folder.is_reusable else compute(folder)))
+            finally:  # finished work is kept, even if the next fails or is interrupted
+                results += [_written(folder, contents) for folder, contents in begun]
+    return results
+
+
+def _written(folder: "Output", contents: Contents | None) -> Result:
+    if contents is None:
+        return Result(folder.path, folder.summary, True, (*folder.remarks, *_edits(folder)))
+    was_finished, summary = folder.finished, to_json(contents.summary)
+    folder.write(contents.files | contents.awaited() | {SUMMARY: summary})
+    if contents.finished and not was_finished:
+        folder.finish(contents.about)
+    if was_finished and folder.has_other(SUMMARY, summary):  # in its order or its pointers
+        summary = folder.read(SUMMARY)
+    return Result(folder.path, json.loads(summary), was_finished, tuple(folder.remarks))
 
 
 def is_finished(path: Path, request: Request) -> bool:

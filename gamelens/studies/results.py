@@ -9,7 +9,7 @@ import pandas as pd
 
 from gamelens.api.comparing import compare_runs
 from gamelens.api.run import Run
-from gamelens.api.showing import figure_files
+from gamelens.report.second_core import begin_figures
 from gamelens.report.section import Drawings
 from gamelens.runs.store import Contents
 from gamelens.runs.tables import to_csv
@@ -42,7 +42,7 @@ def study_contents(plan: Plan, workshop: Workshop, folder: Path, figures: bool) 
     if verdicts:
         files["verdicts.csv"] = to_csv(verdicts)
     if figures:
-        files |= figure_files(_drawings(study, results))
+        files |= begin_figures(_drawings(study, results))()
 
     failed = {
         f"{label}, seed {job.training.seed}": reason

@@ -13,7 +13,7 @@ from gamelens.api.run import Run, open_run
 from gamelens.errors import InputError
 from gamelens.games import Agent
 from gamelens.runs.naming import choices_of
-from gamelens.runs.store import Earlier, Result, store
+from gamelens.runs.store import Earlier, Result, store_each
 from gamelens.runs.user_code import UserCode, is_reference
 from gamelens.settings.commands import ExplanationSettings
 from gamelens.workflows.own_model import origin_of
@@ -45,14 +45,15 @@ class EachAgent:
             usual = (run.path if run and run.path else Path("runs")) / kind_of(self.settings)
             root = Path(out) if out else usual / choices_of(self.settings, self.rows)
             earlier = Earlier.REUSED if run and not run.has_own_code else Earlier.REPLACED
-            return [
-                store(
+            jobs = [
+                (
                     root / f"agent_{task.subject.index}",
                     task.origin.request(self.settings, self.rows, earlier, overwrite),
-                    lambda _, task=task: explain(task).contents(figures),  # type: ignore[misc]
+                    lambda _, task=task: explain(task).contents(figures),
                 )
                 for task in tasks
             ]
+            return store_each(jobs)
 
     def tasks(self, code: UserCode) -> list[Task]:
         game = choose_game(self.game, code)

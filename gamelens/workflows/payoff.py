@@ -15,7 +15,7 @@ from gamelens.api.run import open_run
 from gamelens.api.run_payoff import RunPayoff
 from gamelens.errors import InputError
 from gamelens.runs.naming import choices_of
-from gamelens.runs.store import Earlier, Result, store
+from gamelens.runs.store import Earlier, Result, store_each
 from gamelens.runs.user_code import UserCode, is_reference
 from gamelens.settings.base import Config
 from gamelens.workflows.each_agent import EachAgent, Task
@@ -61,11 +61,12 @@ def payoff(
 
         root = Path(out) if out else (run.path if run and run.path else Path("runs")) / KIND / choices_of(settings)
         earlier = Earlier.REUSED if run and not run.has_own_code and not names_code else Earlier.REPLACED
-        return [
-            store(
+        folders = [
+            (
                 root / name,
                 request_for(origin, settings, earlier, overwrite),
-                lambda _, credit=credit: credit().contents(figures),  # type: ignore[misc]
+                lambda _, credit=credit: credit().contents(figures),
             )
             for name, (origin, credit) in jobs.items()
         ]
+        return store_each(folders)

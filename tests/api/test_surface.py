@@ -193,7 +193,7 @@ def test_a_bidder_is_explained_without_its_table():
 
 
 def test_whatever_takes_out_takes_overwrite(run, monkeypatch):
-    monkeypatch.setattr("gamelens.api.showing.figure_files", lambda drawings: {})
+    monkeypatch.setattr("gamelens.api.showing.begin_figures", lambda drawings: dict)
     calls = [
         partial(gamelens.explain_model, linear, TABLE),
         partial(gamelens.explain_agent, run.agents[0], run.game, explained_rows=4),

@@ -33,3 +33,14 @@ def test_a_full_disk_gives_one_message_and_loses_nothing(tmp_path):
     assert finished.returncode == 2
     assert finished.stderr.splitlines()[-1].endswith("File too large. Finished work is kept.")
     assert files_in(evolve(out=tmp_path / "out", generations=3).folder) == files_in(whole)
+
+
+def test_what_a_model_writes_to_a_file_that_it_never_closes_is_kept(tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")  # so that a second process draws
+    (tmp_path / "rows.csv").write_text("a,b\n" + "".join(f"{k},{k % 3}\n" for k in range(20)))
+    (tmp_path / "own.py").write_text(
+        "log = open('log.txt', 'a')\nlog.write('loaded')\n\ndef model(rows):\n    return 0.5 * rows['a'] + rows['b']\n"
+    )
+    finished = run("-m", "gamelens", "explain", "--model", "own.py:model", "--rows", "rows.csv", cwd=tmp_path)
+    assert "beeswarm" in finished.stdout, finished.stderr
+    assert (tmp_path / "log.txt").read_text() == "loaded"

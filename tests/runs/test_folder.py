@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gamelens.runs.folder import RunFolder
-from gamelens.runs.store import Contents, Earlier, Request, locked, store
+from gamelens.runs.store import Contents, Earlier, Request, locked, store, store_each
 from gamelens.scenarios.dollar.settings import DollarSettings
 from tests.reference import files_in
 
@@ -70,3 +70,13 @@ def test_bad_settings_files_name_the_cause(tmp_path, text, message):
     (tmp_path / "a.json").write_text(text)
     with pytest.raises(ValueError, match=message):
         DollarSettings.load(tmp_path / "a.json")
+
+
+def test_folders_that_were_computed_are_written_although_the_next_fails(tmp_path):
+    request = Request("explain", {}, Earlier.REUSED)
+    late = Contents({}, {}, awaited=lambda: {"late.png": b"ours"})
+    with pytest.raises(ZeroDivisionError):
+        store_each([(tmp_path / "first", request, lambda _: late), (tmp_path / "second", request, lambda _: 1 / 0)])
+    assert RunFolder(tmp_path / "first").finished
+    assert (tmp_path / "first" / "late.png").read_bytes() == b"ours"
+    assert not (tmp_path / "second").exists()

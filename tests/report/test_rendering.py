@@ -1,0 +1,88 @@
+"""Saved figures, against what matplotlib itself saves, read back by Pillow and PDFium."""
+
+import io
+
+import matplotlib as mpl
+import numpy as np
+import pypdfium2
+import pytest
+from matplotlib.patches import Circle
+from PIL import Image
+from scipy.ndimage import uniform_filter
+
+from gamelens.report.rendering import DPI, as_files
+from gamelens.report.style import in_style, new_figure, styled
+
+RNG = np.random.default_rng(0)
+X, Y, TABLE = RNG.random(40), RNG.random(40), RNG.random((5, 7))
+DRAWINGS = {
+    "dots": lambda axes: axes.scatter(X, np.where(X < 0.1, np.nan, Y), 900 * X, Y, alpha=0.5, linewidths=0),
+    "rings": lambda axes: axes.scatter(X, Y, 900 * X, "white", edgecolors="red", linewidths=4),
+    "uneven dots": lambda axes: axes.scatter(X, Y, 600, np.column_stack([X, Y, X, Y])),
+    "many dots": lambda axes: axes.scatter(X, Y, 600, rasterized=True),
+    "lines": lambda axes: (axes.plot(np.where(X < 0.1, np.nan, Y), "o--", linewidth=5), axes.set_xlim(5, 30)),
+    "band": lambda axes: axes.fill_between(np.sort(X), Y, Y + 1, alpha=0.5),
+    "bars": lambda axes: axes.bar_label(axes.barh(["one", "two"], [1, 2], edgecolor="black", linewidth=5)),
+    "hatching": lambda axes: axes.bar([0], [1], fill=False, hatch="/////", hatch_linewidth=2),
+    "mesh": lambda axes: axes.figure.colorbar(axes.pcolormesh(np.arange(8) ** 2, -np.arange(6), TABLE)),
+    "mesh with gaps": lambda axes: axes.pcolormesh(np.where(TABLE < 0.3, np.nan, TABLE)),
+    "image": lambda axes: axes.imshow(np.where(TABLE < 0.2, np.nan, TABLE)),
+    "clipped": lambda axes: axes.axvspan(0, 1).set_clip_path(Circle((0.5, 0.5), 0.3, transform=axes.transAxes)),
+    "slanted text": lambda axes: axes.text(0.1, 0.2, "Wavy øffice\n$x_1$ Ж", size=30, rotation=20, color="blue"),
+}
+
+
+@styled
+def figure_of(draw, title="A title"):
+    figure = new_figure(4, 3, title, "A caption.")
+    axes = figure.add_subplot(xlabel="across", ylabel="up")
+    draw(axes)
+    axes.locator_params(axis="x", nbins=4)
+    return figure
+
+
+def page_of(pdf):
+    return pypdfium2.PdfDocument(pdf)[0]
+
+
+def largest_gap(first, second):
+    """Between mean colours nearby, as two renderers never agree on an edge."""
+    first, second = (np.asarray(image.convert("RGB").resize(first.size), float) for image in (first, second))
+    return np.abs(uniform_filter(first - second, (25, 25, 1))).max() / 255
+
+
+@pytest.mark.parametrize("kind", DRAWINGS)
+def test_both_files_show_what_matplotlib_would(kind):
+    figure, theirs = figure_of(DRAWINGS[kind]), io.BytesIO()
+    files = as_files("own", figure)
+    with in_style(), mpl.rc_context({"text.hinting": "no_hinting"}):
+        figure.canvas = type(figure.canvas)(figure)
+        figure.savefig(theirs, format="png", dpi=DPI)
+    png = Image.open(io.BytesIO(files["own.png"]))
+    assert png.info["dpi"] == pytest.approx((DPI, DPI), abs=0.01)
+    assert largest_gap(png, Image.open(theirs)) < 0.1
+    assert largest_gap(png, page_of(files["own.pdf"]).render(DPI / 72).to_pil()) < 0.15
+
+
+@pytest.mark.parametrize("kind", ["bars", "mesh", "image"])
+def test_the_layout_is_matplotlibs(kind):
+    ours, theirs = figure_of(DRAWINGS[kind]), figure_of(DRAWINGS[kind])
+    as_files("own", ours)
+    with in_style():
+        theirs.set_dpi(DPI)
+        theirs.draw_without_rendering()
+    for own, other in zip(ours.axes, theirs.axes, strict=True):
+        np.testing.assert_allclose(own.get_position().extents, other.get_position().extents, atol=0.01)
+
+
+def test_a_pdfs_text_can_be_searched():
+    title = "Coefficient (a) \\ first"
+    alphabets = ["".join(map(chr, range(start, start + 32))) for start in (0xC0, 0xE0, 0x410, 0x430)]
+    figure = figure_of(lambda axes: axes.text(0, 0, "\n".join(alphabets)), title)
+    text = page_of(as_files("own", figure)["own.pdf"]).get_textpage().get_text_range()
+    assert [line for line in [title, *alphabets] if line not in text] == []
+
+
+def test_the_users_choice_of_font_type_holds():
+    with mpl.rc_context({"pdf.fonttype": 42}):
+        assert b"Type3" not in as_files("own", figure_of(DRAWINGS["bars"]))["own.pdf"]
