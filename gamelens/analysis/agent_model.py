@@ -1,16 +1,25 @@
 """Some of an agent's outputs as a model, with each choice as the chances of its alternatives."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError
 from gamelens.explain.affine import has_fast_path
 from gamelens.games import Action, Agent
 
+MASKS_IN_A_THREAD = 4
+
 
 class Outputs:
     """It offers the agent's fast path, if that has one."""
+
+    _threads: ThreadPoolExecutor | None = None
 
     def __init__(self, agent: Agent, names: Sequence[str], actions: Sequence[Action] = ()) -> None:
         self.agent, self.names, self.feature_names = agent, tuple(names), agent.policy_columns
@@ -30,7 +39,29 @@ class Outputs:
         return offers and not self._choices
 
     def coalition_means(self, rows: Array, background: Array, masks: Array, weights: Array) -> Array:
-        return self._fast_path(rows, background, masks, weights, outputs=self.names)
+        def of(some: Array) -> Array:
+            return self._fast_path(rows, background, some, weights, outputs=self.names)
+
+        if self._threads is None:
+            return of(masks)
+        first = of(masks[:1])  # alone, as an agent may prepare tables in its first call
+        rest = self._threads.map(
+            of, (masks[m : m + MASKS_IN_A_THREAD] for m in range(1, len(masks), MASKS_IN_A_THREAD))
+        )
+        return np.concatenate([first, *rest], axis=1)
+
+    @contextmanager
+    def in_threads(self) -> Iterator[None]:
+        """Meanwhile the fast path takes the cores that BLAS is allowed, if the agent can bear that."""
+        cores = max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+        if cores == 1 or not (self.thread_safe and self.fast_path_holds):
+            yield
+            return
+        try:
+            with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores) as self._threads:
+                yield
+        finally:
+            self._threads = None
 
     def __call__(self, rows: Array) -> Array | Arrays:
         outputs = self.agent.outputs(rows)

@@ -1,13 +1,14 @@
 """How an agent's attributions settle during training."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
 
 from gamelens.analysis.agent_model import Outputs
 from gamelens.analysis.explanation import Explanation
-from gamelens.explain import shapley_values
+from gamelens.explain import Attribution, shapley_values
 from gamelens.explain.drawing import draw
 from gamelens.games import Action, Agent
 from gamelens.settings.commands import ExplainSettings
@@ -17,6 +18,7 @@ MOST_MODEL_ROWS = 30_000_000  # if exact: for each checkpoint with a fast path, 
 SAMPLED_SHARE, TOLERANCE = 1 / 20, 0.1  # of those rows, and the precision, otherwise
 LEAST_ROWS = 8
 SMALL_BACKGROUND = 100
+THREADS_PAST = 5_000_000  # model rows at a checkpoint
 
 
 def settling_table(
@@ -48,8 +50,8 @@ def settling_table(
     chosen, weights = np.arange(count), None
     if found.row_weights is not None or count < len(found.rows):
         chosen, weights = draw(np.ones(len(found.rows)), count, np.random.default_rng(settings.seed), found.shares)
-    tables = []
-    for checkpoint, model in models.items():
+
+    def explain(model: Outputs) -> Attribution:
         result = shapley_values(
             model,
             found.rows.iloc[chosen],
@@ -61,8 +63,12 @@ def settling_table(
             groups=settings.groups,
             whole_numbers="amounts",
         )
-        if result.output_names:
-            result = result.for_output(list(result.labels.values()).index(found.output))
+        return result.for_output(list(result.labels.values()).index(found.output)) if result.output_names else result
+
+    tables = []
+    for checkpoint, model in models.items():
+        with model.in_threads() if is_exact and cost * count > THREADS_PAST else nullcontext():
+            result = explain(model)
         table = {
             "checkpoint": checkpoint,
             "feature": result.feature_names,

@@ -14,6 +14,7 @@ from gamelens.explain.inputs import read_weights
 RESAMPLES = 1000
 MOST_UNITS = 2000  # more rows or matches are resampled in this many bundles
 MOST_CELLS = 20_000  # of the values on which the background's pull is measured
+CELLS_AT_ONCE = 2**14  # of resampled values: they stay in cache
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,12 @@ def importance(
         some = np.arange(len(table)) if len(table) <= count else rng.choice(len(table), count, p=shares)
         own = shares if len(table) <= count else np.full(count, 1 / count)
         pulls, before = found.background_spread[some], np.tensordot(own, sizes(table[some]), 1)
-        for shift, factors in zip(shifts, rng.standard_normal((RESAMPLES, pulls.shape[1])), strict=True):
-            moved = table[some] + np.einsum("b,rb...->r...", _widened(factors, len(factors)), pulls)
-            shift += np.tensordot(own, sizes(moved), 1) - before
+        factors = _widened(rng.standard_normal((RESAMPLES, pulls.shape[1])), pulls.shape[1])
+        pulls, step = np.ascontiguousarray(pulls.swapaxes(0, 1)), max(1, CELLS_AT_ONCE // pulls[:, 0].size)
+        for start in range(0, RESAMPLES, step):
+            moved = np.tensordot(factors[start : start + step], pulls, 1)
+            moved += table[some]
+            shifts[start : start + step] += np.einsum("r,sr...->s...", own, sizes(moved)) - before
     low, high = mean + np.quantile(shifts, [0.025, 0.975], axis=0)
     if found:  # noise inflates the sizes, and what sampling missed is left out of them
         doubt = (2 * np.nan_to_num(found.stderr, posinf=np.inf)) ** 2

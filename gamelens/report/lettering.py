@@ -43,7 +43,7 @@ def set_line(text: str, font: FontProperties) -> Line:
 
 @cache
 def _face(families: tuple[str, ...], style: str, weight: str | int) -> Face:
-    return tuple(findfont(FontProperties([family], style, weight=weight)) for family in families)  # type: ignore[arg-type]
+    return tuple(findfont(FontProperties(family=[family], style=style, weight=weight)) for family in families)  # type: ignore[arg-type]
 
 
 def _font(face: Face) -> FT2Font:

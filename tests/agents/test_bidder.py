@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 import gamelens
 from gamelens.agents.bidding import Bidder, train_bidders
 from gamelens.agents.bidding.allocator import Allocator
+from gamelens.agents.bidding.exponential import exponentiate
 from gamelens.agents.bidding.fast_path import OUTPUTS
 from gamelens.agents.bidding.policy import NetworkPolicy
 from gamelens.games import play
@@ -125,3 +126,9 @@ def test_huge_logits_no_wins_and_unseen_items_leave_no_nan(rounds, keys):
     rows = game.start(50, np.random.default_rng(0))[:, :-2]
     assert np.isfinite([list(bidder.outputs(rows).values()) for bidder in bidders]).all()
     assert np.isfinite(metrics["net_utility"]).all()
+
+
+def test_the_exponential_is_numpys():
+    powers = np.concatenate([np.random.default_rng(0).uniform(-700, 700, 10_000), [0, 1e-20, -700, 700]])
+    np.testing.assert_allclose(exponentiate(powers.copy()), np.exp(powers), rtol=1e-15)
+    assert 0 < exponentiate(np.array([-np.inf]))[0] < exponentiate(np.array([np.inf]))[0] < np.inf

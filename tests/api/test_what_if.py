@@ -239,7 +239,7 @@ def test_the_map_has_the_first_input_across_and_hatches_what_is_never_met():
     a, c = (np.linspace(table[name].min(), table[name].max(), 21) for name in "ac")
     np.testing.assert_allclose(mesh.get_array(), 10 * table["b"].mean() * a + c[:, None])
     assert (np.diff(dots.get_offsets()) < 0.05).all()
-    assert len(hatched.get_paths()) + len(dots.get_offsets()) == 21 * 21
+    assert len(hatched.get_paths()[0].to_polygons()) + len(dots.get_offsets()) == 21 * 21
 
 
 def test_one_input_is_saved_if_only_one_matters_and_none_for_a_constant():

@@ -17,6 +17,7 @@ RNG = np.random.default_rng(0)
 X, Y, TABLE = RNG.random(40), RNG.random(40), RNG.random((5, 7))
 DRAWINGS = {
     "dots": lambda axes: axes.scatter(X, np.where(X < 0.1, np.nan, Y), 900 * X, Y, alpha=0.5, linewidths=0),
+    "faint dots": lambda axes: axes.scatter(X, Y, 900 * X, Y, alpha=0.3, linewidths=0),
     "rings": lambda axes: axes.scatter(X, Y, 900 * X, "white", edgecolors="red", linewidths=4),
     "uneven dots": lambda axes: axes.scatter(X, Y, 600, np.column_stack([X, Y, X, Y])),
     "many dots": lambda axes: axes.scatter(X, Y, 600, rasterized=True),

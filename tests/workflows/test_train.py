@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import gamelens as api
 from gamelens import load_agent
@@ -129,3 +130,12 @@ def test_bad_settings_name_the_key(gamelens, tmp_path, settings, cause):
 def test_a_bidder_is_not_said_to_meet_outsiders():
     run = api.train(iterations=1, rounds=10)
     assert run.subject(0, ExplanationSettings.load()).among() == "in auctions against the other bidders"
+
+
+def test_settling_in_threads_ends_at_the_explanations_importance(monkeypatch):
+    monkeypatch.setattr("gamelens.analysis.settling.THREADS_PAST", 0)
+    found = api.train(iterations=2, rounds=1000).explain(explained_rows=20, background_rows=30)
+    with threadpool_limits(2):
+        final = found.settling.query("checkpoint == 2").set_index("feature")["importance"]
+    assert final.sum() > 0
+    assert final.to_dict() == pytest.approx(found.importance["importance"].to_dict())

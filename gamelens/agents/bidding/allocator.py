@@ -6,6 +6,7 @@ from typing import Self
 import numba
 import numpy as np
 
+from gamelens.agents.bidding.exponential import exponentiate
 from gamelens.agents.bidding.logistic import fit_logistic
 from gamelens.aliases import Array
 from gamelens.games.ad_world import Catalogue, sigmoid
@@ -38,9 +39,7 @@ class Allocator:
             # Drawing the logit is the same as drawing all of an item's weights, afresh for each opportunity.
             variances = (1 / self.precisions[:, :-1]) @ (rows**2).T + 1 / self.precisions[:, -1:]
             drawn = logits + np.sqrt(variances) * rng.standard_normal(logits.shape)
-        odds_against = -drawn
-        with np.errstate(over="ignore"):
-            np.exp(odds_against, out=odds_against)
+        odds_against = exponentiate(np.negative(drawn, order="C"))
         items, chosen = _best_items(odds_against, logits, 1 / values)
         return items, sigmoid(chosen)
 

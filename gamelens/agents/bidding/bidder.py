@@ -8,6 +8,7 @@ import numpy as np
 
 from gamelens.agents.bidding import fast_path
 from gamelens.agents.bidding.allocator import Allocator
+from gamelens.agents.bidding.exponential import exponentiate
 from gamelens.agents.bidding.policy import NetworkPolicy, Policy
 from gamelens.agents.bidding.shading import LEAST_RECORDS, Empirical, Searched, Shading, Truthful
 from gamelens.aliases import Array, Arrays
@@ -76,15 +77,14 @@ class Bidder(Agent):
     ) -> Array:
         """The mean bid over the background, with the masked features from the row: (rows, masks[, outputs])."""
         weights = np.full(len(background), 1 / len(background)) if weights is None else weights
-        names, slopes = outputs or ["bid"], self.allocator.means[:, :-1]
-        parts = (
-            (masks[:, None] * rows) @ slopes.T + self.allocator.means[:, -1],
-            (~masks[:, None] * slopes) @ background.T,
-        )
-        if max(np.abs(part).max() for part in parts) <= fast_path.LARGEST_PART and set(names) <= set(fast_path.OUTPUTS):
-            means = fast_path.mean_outputs(
-                np.exp(-parts[0]), np.exp(-parts[1]), weights, self.values, self._shading_table()
-            )
+        names, against = outputs or ["bid"], -self.allocator.means
+        own = np.matmul(masks[:, None] * rows, against[:, :-1].T, order="C")
+        own += against[:, -1]
+        others = np.matmul(~masks[:, None] * against[:, :-1], background.T, order="C")
+        largest = max(own.max(), -own.min(), others.max(), -others.min())
+        if largest <= fast_path.LARGEST_PART and set(names) <= set(fast_path.OUTPUTS):
+            odds = exponentiate(own), exponentiate(others)
+            means = fast_path.mean_outputs(*odds, weights, self.values, self._shading_table())
             means = means[..., [fast_path.OUTPUTS.index(name) for name in names]]
         else:
             mixes = (self.policy(np.where(mask, row, background)) for row in rows for mask in masks)
