@@ -12,6 +12,7 @@ from gamelens.explain.drawing import draw
 SPLITS = {"train": 0.7, "validation": 0.1, "test": 0.2}
 IN_EVERY_SPLIT = 5  # the rarity from which a row is too precious to hold out
 KNOWN_ROWS = 100_000  # drawn from a table, for mixed rows to start from
+VALIDATION_ROWS = 10_000
 SPREAD_ONE_IN = 20
 NOISE_WIDTHS = (0.5, 2.5)  # of mixed rows, as multiples of the noise
 UNMIXED_SHARE = 0.25  # of mixed rows, beyond their turn: every Shapley value of a row asks about the row itself
@@ -153,7 +154,13 @@ def draw_table_sample(
             known.rows[cells, j] = (
                 rng.uniform(values[0], values[-1], size) if domain.scale[j] else rng.choice(values, size)
             )
-    return Sample({"train": known}, dataset, chosen, others.rows, row_weights, weights)
+    held_out, _ = drawn("validation", VALIDATION_ROWS, repeats=True)
+    return Sample({"train": known, "validation": held_out}, dataset, chosen, others.rows, row_weights, weights)
+
+
+def validation_rows(known: States, domain: Domain, noise: float, rng: np.random.Generator) -> Array:
+    """Like the dataset's, but enough to measure R² to the fourth decimal: a few rows carry most of what trees miss."""
+    return domain.perturb(known.rows[draw_evenly(known.outcomes, VALIDATION_ROWS, rng, replace=True)], noise, rng)
 
 
 def mixed_rows(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,27 @@ from gamelens.errors import InputError
 from gamelens.explain import Attribution, attribution_error, shapley_values, tree_shap
 from gamelens.surrogate import dataset as data
 from gamelens.surrogate.dataset import Domain, States
-from gamelens.surrogate.trees import fit_trees, r_squared
+from gamelens.surrogate.trees import BINS, fit_to_mixed_rows, fit_trees, r_squared
 
 if TYPE_CHECKING:
     import xgboost
 
-# Mixed rows, boosting rounds, and the most that later stages are expected to divide the error by. Each starts afresh:
-# it is rows that the trees lack, and further trees would first have to undo the noise of the earlier ones.
-STAGES = ((500_000, 120, 2.5), (1_200_000, 160, 1.5), (2_000_000, 300, 1.0))
+
+class Stage(NamedTuple):
+    """Each starts afresh: it is rows that the trees lack, and further trees would have to undo the earlier noise."""
+
+    mixed_rows: int
+    rounds: int
+    best_gain: float  # the most that later stages are expected to divide the error by
+    bins: int = BINS
+    least_r2: float = -np.inf  # on validation rows; below it, another stage follows
+
+
+STAGES = (Stage(400_000, 110, 2.5), Stage(1_000_000, 150, 1.5), Stage(2_000_000, 300, 1.0))
 # A policy with few values, such as a choice, needs many rows at its steps and few rounds.
-STAGES_FOR_STEPS, FEW_VALUES = ((120_000, 40, 4.0), (600_000, 40, 2.0), (2_000_000, 40, 1.0)), 16
-# The share of the gate within which fitting stops. At a step, a few rows carry the error, so validation says less.
-SAFETY, SAFETY_FOR_STEPS = 0.8, 0.4
+STAGES_FOR_STEPS, FEW_VALUES = (Stage(120_000, 40, 4.0), Stage(600_000, 40, 2.0), Stage(2_000_000, 40, 1.0)), 16
+AIM_FOR_STEPS = 0.4  # of the gate: a few rows carry the error at a step, so those explained say little of others
+FEW_FEATURES = 4
 # The reference must be sharper than the error that it measures.
 REFERENCE_SHARPNESS, LOOSEST_REFERENCE = 5, 0.02
 
@@ -83,48 +92,45 @@ def fit_surrogate(
 ) -> Surrogate:
     """Fit trees to `policy`, which may have several outputs. `require_faithful` then says whether to use them."""
     rng = np.random.default_rng([seed, 1])
-    known, dataset, explained = sample.known, sample.dataset, sample.explained
-    train, validation, test = dataset.values()
+    dataset, explained = sample.dataset, sample.explained
+    train, test = dataset["train"].rows, dataset["test"].rows
     background, weights = sample.background, sample.background_weights
+    reference = shapley_values(
+        policy,
+        explained.rows,
+        background,
+        seed=seed,
+        tolerance=min(recipe.max_error / REFERENCE_SHARPNESS, LOOSEST_REFERENCE),
+        whole_numbers="amounts",
+        weights=weights,
+        background_is_sample=sample.background_is_sample,
+    )
 
-    def reference_for(rows: Array, is_final: bool) -> Attribution:
-        tolerance = min(recipe.max_error / REFERENCE_SHARPNESS, LOOSEST_REFERENCE)
-        return shapley_values(
-            policy,
-            rows,
-            background,
-            seed=seed,
-            tolerance=tolerance,
-            whole_numbers="amounts",
-            weights=weights,
-            background_is_sample=sample.background_is_sample and is_final,
-        )
-
-    def values_of(booster: xgboost.Booster, rows: Array, path_dependent: bool = False) -> Attribution:
-        return tree_shap(booster, rows, background, feature_names, path_dependent, weights=weights)
+    def values_of(booster: xgboost.Booster, path_dependent: bool = False) -> Attribution:
+        return tree_shap(booster, explained.rows, background, feature_names, path_dependent, weights=weights)
 
     if recipe.plain:
-        booster, mixed = fit_trees(recipe.trees, train.rows, policy(train.rows), seed), 0
+        booster, mixed = fit_trees(recipe.trees, train, policy(train), seed), 0
+        attribution = values_of(booster)
     else:
-        checked = validation.rows[: recipe.explained_rows]
-        truth = reference_for(checked, False).values
-        has_steps = len(np.unique(policy(train.rows))) <= FEW_VALUES
-        for stage, (mixed, rounds, best_gain) in enumerate(STAGES_FOR_STEPS if has_steps else STAGES):
-            mixes = data.mixed_rows(known["train"], background, domain, mixed, recipe.noise, rng)
-            rows = np.concatenate([train.rows, mixes])
-            booster = fit_trees(recipe.trees, rows, policy(rows), seed, rounds, has_steps=has_steps)
-            error = attribution_error(values_of(booster, checked).values, truth)
-            missed = 1 - r_squared(booster, validation.rows, policy(validation.rows))
-            # The validation rows decide when to stop and other rows decide the gate, so stop well inside it.
-            loose = stage == 0 and missed > recipe.max_error**2  # a loose fit gets one more stage
-            safety = SAFETY_FOR_STEPS if has_steps else SAFETY
-            if (error <= safety * recipe.max_error and not loose) or error / best_gain > recipe.max_error:
+        has_steps = len(np.unique(policy(train))) <= FEW_VALUES
+        aim = recipe.max_error * (AIM_FOR_STEPS if has_steps else 1)
+        checked = data.validation_rows(sample.known["validation"], domain, recipe.noise, rng)
+        for stage in _stages(recipe, len(feature_names), has_steps):
+            mixed = stage.mixed_rows
+            mixes = data.mixed_rows(sample.known["train"], background, domain, mixed, recipe.noise, rng)
+            rows = np.concatenate([train, mixes])
+            booster = fit_to_mixed_rows(recipe.trees, rows, policy(rows), seed, stage.rounds, stage.bins, has_steps)
+            # The error of the very values that are reported: it is no estimate, which stopping on it could flatter.
+            attribution = values_of(booster)
+            error = attribution_error(attribution.values, reference.values)
+            is_loose = r_squared(booster, checked, policy(checked)) < stage.least_r2
+            if (error <= aim and not is_loose) or error / stage.best_gain > recipe.max_error:
                 break
-    attribution = values_of(booster, explained.rows)
-    reference, r2 = reference_for(explained.rows, True), r_squared(booster, test.rows, policy(test.rows))
+    r2 = r_squared(booster, test, policy(test))
     fidelity = attribution_error(attribution.values, reference.values)
     if recipe.path_dependent:
-        attribution = values_of(booster, explained.rows, path_dependent=True)
+        attribution = values_of(booster, path_dependent=True)
     return Surrogate(
         booster,
         dataset,
@@ -138,6 +144,16 @@ def fit_surrogate(
         sample.row_weights,
         weights,
     )
+
+
+def _stages(recipe: Recipe, features: int, has_steps: bool) -> tuple[Stage, ...]:
+    first, *later = STAGES_FOR_STEPS if has_steps else STAGES
+    is_forest = recipe.trees == "random-forest"
+    if not has_steps and (is_forest or features > FEW_FEATURES):  # their histograms would cost more than their rows
+        first = first._replace(bins=BINS // 2)
+    if not is_forest:  # each feature adds its own staircase to what the trees miss
+        first = first._replace(least_r2=1 - recipe.max_error**2 * max(features / FEW_FEATURES, 1))
+    return first, *later
 
 
 def require_faithful(surrogate: Surrogate, recipe: Recipe, subject: str) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 BINS = 512
 BOOSTING = {"max_depth": 10, "eta": 0.2}
+# For mixed rows. Short early steps average many trees' staircases into a slope, and long late ones fit what is left.
+FIRST_RATE, LAST_RATE = 0.03, 0.5
+PILOT, PILOT_ROWS = {"max_depth": 12, "max_bin": 32}, 20_000
 FOR_STEPS = {"max_depth": 16, "eta": 0.3}  # many shallow trees would blur a step
 MOST_VALIDATED_ROUNDS, PATIENCE = 1000, 30  # rounds in all, and rounds without a gain
 FOREST = {
@@ -32,26 +35,53 @@ def fit_trees(
     seed: int,
     rounds: int = 300,
     validation: tuple[Array, Array] | None = None,
-    has_steps: bool = False,
 ) -> xgboost.Booster:
     """Fit a booster of `kind` "xgboost" or "random-forest". With `validation`, boosting stops before it overfits."""
     import xgboost
 
-    # XGBoost drops splits below a fixed gain, so small targets would stall: weigh rows by the inverse variance.
-    weight = 1 / (float(targets.var(axis=0).mean()) or 1.0)
-    data = xgboost.QuantileDMatrix(rows, targets, weight=np.full(len(rows), weight), max_bin=BINS)
-    parameters = {"seed": seed, "max_bin": BINS, "min_child_weight": 0.99 * weight, "lambda": weight}
+    data, parameters = _prepared(rows, targets, seed, BINS)
     if kind == "random-forest":
         return xgboost.train(parameters | FOREST, data, 1)
     if validation is None:
-        return xgboost.train(parameters | (FOR_STEPS if has_steps else BOOSTING), data, rounds)
+        return xgboost.train(parameters | BOOSTING, data, rounds)
     # Logged targets are noisy, which calls for shallower trees and fuller leaves.
-    parameters |= {"max_depth": 6, "eta": 0.1, "min_child_weight": 5 * weight}
+    parameters |= {"max_depth": 6, "eta": 0.1, "min_child_weight": 5 * parameters["lambda"]}
     watched = [(xgboost.DMatrix(*validation), "validation")]
     booster = xgboost.train(
         parameters, data, MOST_VALIDATED_ROUNDS, evals=watched, early_stopping_rounds=PATIENCE, verbose_eval=False
     )
     return booster[: booster.best_iteration + 1]
+
+
+def fit_to_mixed_rows(
+    kind: str, rows: Array, targets: Array, seed: int, rounds: int, bins: int, has_steps: bool
+) -> xgboost.Booster:
+    """As `fit_trees`, on very many rows in random order whose targets have no noise."""
+    import xgboost
+
+    # Rows that share a leaf of one quick tree mostly turn alike in the others. Side by side, they fit a third faster.
+    data, parameters = _prepared(rows[:PILOT_ROWS], targets[:PILOT_ROWS], seed, PILOT["max_bin"])
+    leaves = xgboost.train(parameters | PILOT, data, 1).inplace_predict(rows).reshape(len(rows), -1)[:, 0]
+    order = np.argsort(leaves, kind="stable")
+    data, parameters = _prepared(rows[order], targets[order], seed, bins)
+    if kind == "random-forest":
+        return xgboost.train(parameters | FOREST, data, 1)
+    if has_steps:
+        return xgboost.train(parameters | FOR_STEPS, data, rounds)
+    booster = xgboost.Booster(parameters | BOOSTING, [data])
+    for done, rate in enumerate(np.geomspace(FIRST_RATE, LAST_RATE, rounds)):
+        booster.set_param("eta", rate)
+        booster.update(data, done)
+    return booster.reset()  # which lets go of the rows
+
+
+def _prepared(rows: Array, targets: Array, seed: int, bins: int) -> tuple[xgboost.DMatrix, dict[str, Any]]:
+    import xgboost
+
+    # XGBoost drops splits below a fixed gain, so small targets would stall: weigh rows by the inverse variance.
+    weight = 1 / (float(targets.var(axis=0).mean()) or 1.0)
+    data = xgboost.QuantileDMatrix(rows, targets, weight=np.full(len(rows), weight), max_bin=bins)
+    return data, {"seed": seed, "max_bin": bins, "min_child_weight": 0.99 * weight, "lambda": weight}
 
 
 def r_squared(booster: xgboost.Booster, rows: Array, targets: Array) -> float:
