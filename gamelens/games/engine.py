@@ -64,6 +64,9 @@ def play(
     game_rng, *seat_rngs = np.random.default_rng(seed).spawn(1 + game.players)
     state = _open(game, matches, openings, game_rng) if opened is None else opened
     turns = [[turn_taker(game, post, seat_rngs[post.seat]) for post in posts] for posts in seats]
+    # At a large table of outsiders, who read nothing, most of the time would go to showing them the game.
+    is_watched = [turn_taker is not usual_turns or any(len(p.agent.feature_names) for p in posts) for posts in seats]
+    unread: Array = np.empty((matches, len(game.features)), game.dtype)
     log = Record(rounds) if record else None
     payoff_totals = np.zeros((game.players, matches))
     outcome_counts = np.zeros((len(game.outcomes), matches), np.int32)
@@ -74,7 +77,7 @@ def play(
     for round_index in range(rounds):
         chosen: Arrays = {action.name: np.empty((game.players, matches), game.dtype) for action in game.actions}
         for seat, posts in enumerate(seats):
-            observation = game.observe(state, seat)
+            observation = game.observe(state, seat) if is_watched[seat] else unread
             if observation.shape != (matches, len(game.features)):
                 raise InputError(f"The game's observe must return (matches, features), not {observation.shape}.")
             for post, own in zip(posts, turns[seat], strict=True):
@@ -133,7 +136,16 @@ def _open(game: Game, matches: int, openings: int | None, rng: np.random.Generat
     if openings is None:
         return game.start(matches, rng)
     require_count("openings", openings)
-    return _take(game.start(openings, rng), np.arange(matches) % openings)
+    return _repeated(game.start(openings, rng), np.arange(matches) % openings)
+
+
+def _repeated(state: State, openings: Array) -> State:
+    """In the layout that the game chose. In another, each seat's first observation could copy the whole state."""
+    if isinstance(state, dict):
+        return {name: _repeated(part, openings) for name, part in state.items()}
+    repeated = np.empty_like(state, shape=(len(openings), *state.shape[1:]))
+    repeated[...] = state[openings]
+    return repeated
 
 
 def _take(state: State, matches: Array) -> State:

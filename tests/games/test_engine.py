@@ -67,3 +67,17 @@ def test_shared_openings_repeat_and_seeds_decide_them():
 def test_mistakes_are_named(agents, options, message):
     with pytest.raises(ValueError, match=message):
         play(DivideTheDollar(), agents, **options)
+
+
+def test_a_seat_is_shown_the_game_only_if_one_of_its_agents_reads_it():
+    shown = set()
+
+    class Watched(DivideTheDollar):
+        def observe(self, state, seat):
+            shown.add(seat)
+            return super().observe(state, seat)
+
+    blind, copying = FunctionAgent(lambda rows: 0.25, []), lambda rows: rows[:, 0]
+    played = play(Watched(), [blind, copying], rounds=2, lineup=[[0, 0, 0], [0, 1, 0]], record=True)
+    assert shown == {1}
+    assert (played.record.actions["bid"][-1] == 0.25).all()
