@@ -2,7 +2,16 @@ import numpy as np
 import pytest
 
 from gamelens.explain import attribution_error
-from gamelens.surrogate import Domain, Recipe, States, UnfaithfulSurrogateError, fit_surrogate, require_faithful
+from gamelens.surrogate import (
+    Domain,
+    Recipe,
+    States,
+    UnfaithfulSurrogateError,
+    fidelity,
+    fit_surrogate,
+    require_faithful,
+)
+from gamelens.surrogate.trees import fit_to_mixed_rows, r_squared
 from tests.reference import brute_force_shapley, random_network
 
 DOMAIN = Domain(np.zeros(4), np.ones(4), np.ones(4))
@@ -52,3 +61,20 @@ def test_a_slanted_step_is_followed():
     sample = recipe.sample_of_table(rows, np.ones(len(rows)), DOMAIN, rng)
     fitted = fit_surrogate(lambda x: 1.0 * (x[:, :3] @ [1, -2, 1.5] > 0.2), sample, DOMAIN, "wxyz", recipe)
     assert fitted.error() < 0.05
+
+
+def test_fitting_stops_at_the_first_stage_whose_reported_error_passes(monkeypatch):
+    monkeypatch.setattr(fidelity, "STAGES", tuple(fidelity.Stage(rows, 40, 100.0) for rows in (100, 20_000, 30_000)))
+    policy = random_network(4, 3, gain=4)
+    first = fit(policy, max_error=10.0)
+    later = fit(policy, max_error=0.99 * first.error())
+    assert (first.mixed_rows, later.mixed_rows) == (100, 20_000)
+    assert later.error() < 0.99 * first.error()
+
+
+def test_sorting_mixed_rows_keeps_each_with_its_targets_in_any_unit():
+    rows = np.random.default_rng(0).random((30_000, 3))
+    rows[::7, 1] = np.nan
+    targets = 1e-6 * np.column_stack([rows[:, 0] - rows[:, 2], np.isnan(rows[:, 1]) * rows[:, 2]])
+    booster = fit_to_mixed_rows("xgboost", rows[1000:], targets[1000:], 0, 40, 256, has_steps=False)
+    assert r_squared(booster, rows[:1000], targets[:1000]) > 0.999
