@@ -47,7 +47,6 @@ bench: install chromium .venv-peers/installed
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/main_job.py
 	$(BIN)/python benchmarks/dilemma.py
-	.venv-peers/bin/python benchmarks/tree_shap.py
 	.venv-peers/bin/python benchmarks/tree_models.py
 	.venv-peers/bin/python benchmarks/shapley.py
 	.venv-peers/bin/python benchmarks/interactions.py

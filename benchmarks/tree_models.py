@@ -1,7 +1,9 @@
-"""Users' tree models through `shapley_values`, beside each peer's interventional TreeSHAP, on one core."""
+"""Users' tree models through `shapley_values`, beside each peer's interventional TreeSHAP, in CPU seconds on one core."""
 
 import multiprocessing
+import signal
 import time
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import lightgbm
 import numpy as np
@@ -16,14 +18,16 @@ from woodelf import WoodelfExplainer
 from gamelens.explain import shapley_values
 
 ROWS, BACKGROUND, TRAINING = 200, 100, 8000
-PATIENCE = 10  # a peer is stopped after this many times the best peer's seconds so far
+LEAST_SECONDS, PATIENCE = 2, 5  # a peer is stopped after that long, or after this many times our seconds if more
 # One thread each: OpenMP hangs in a process that is forked after it has used more.
 MODELS = {
     "forest": lambda depth: RandomForestRegressor(10, max_depth=depth, max_features="sqrt", random_state=1),
     "lightgbm": lambda depth: lightgbm.LGBMRegressor(
         n_estimators=30, max_depth=depth, num_leaves=min(2**depth, 256), colsample_bynode=0.2, n_jobs=1, verbose=-1
     ),
-    "xgboost": lambda depth: xgboost.XGBRegressor(n_estimators=10, max_depth=depth, colsample_bynode=0.2, n_jobs=1),
+    "xgboost": lambda depth: xgboost.XGBRegressor(  # few bins, or fitting would take longer than all the rest
+        n_estimators=10, max_depth=depth, colsample_bynode=0.2, max_bin=32, n_jobs=1
+    ),
 }
 
 
@@ -39,11 +43,14 @@ def by_woodelf(model, rows, background):
     return WoodelfExplainer(model, background).shap_values(rows, verbose=False)
 
 
+def by_shap(model, rows, background):
+    whole = shap.maskers.Independent(background, len(background))
+    return shap.TreeExplainer(model, whole).shap_values(rows, check_additivity=False)
+
+
 CONTENDERS = {
     "gamelens": lambda model, rows, background: shapley_values(model, rows, background).values,
-    "shap": lambda model, rows, background: shap.TreeExplainer(model, background).shap_values(
-        rows, check_additivity=False
-    ),
+    "shap": by_shap,
     "shapiq": by_shapiq,
     "woodelf": by_woodelf,
 }
@@ -54,29 +61,41 @@ def cpu_seconds(name, *arguments):
     return np.asarray(CONTENDERS[name](*arguments)), time.process_time() - start
 
 
-def compare(kind: str, features: int, depth: int) -> None:
+def within(seconds, name, *arguments):
+    signal.setitimer(signal.ITIMER_PROF, seconds)  # ends the process, even within compiled code
+    return cpu_seconds(name, *arguments)
+
+
+def case(kind, features, depth, explained=ROWS, background=BACKGROUND):
     rng = np.random.default_rng([1, features])
     table = rng.normal(size=(TRAINING, features)).astype(np.float32)
     targets = np.sin(table @ rng.normal(size=(features, 4)) / features**0.5).sum(axis=1)
-    arguments = MODELS[kind](depth).fit(table, targets), table[:ROWS], table[-BACKGROUND:]
-    cpu_seconds("gamelens", *arguments)  # loads the kernels
+    return MODELS[kind](depth).fit(table, targets), table[:explained], table[-background:]
+
+
+def compare(title: str, arguments: tuple) -> None:
     ours, seconds = cpu_seconds("gamelens", *arguments)
-    line, best = f"{kind:9}{features:4} features, depth {depth:2}: gamelens {seconds:.3f} s", np.inf
+    limit = max(LEAST_SECONDS, PATIENCE * seconds)
+    line, best = f"{title}: gamelens {seconds:.3f} s", limit
     for name in list(CONTENDERS)[1:]:
-        with multiprocessing.get_context("fork").Pool(1) as pool:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             try:
-                values, theirs = pool.apply_async(cpu_seconds, (name, *arguments)).get(min(PATIENCE * best + 2, 600))
-            except Exception as error:  # too slow, or a model that it cannot read
-                line += f"; {name} {type(error).__name__}"
+                values, theirs = pool.submit(within, limit, name, *arguments).result()
+            except BrokenProcessPool:
+                line += f"; {name} stopped at {limit:.1f} s"
                 continue
         best = min(best, theirs)
         line += f"; {name} {theirs:.3f} s, apart by {np.abs(values - ours).max():.0e}"
-    print(f"{line}; {best / seconds:.1f} times as fast", flush=True)
+    print(f"{line}; {'over ' * (best == limit)}{best / seconds:.1f} times as fast", flush=True)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
         for kind in MODELS:
+            small = case(kind, 8, 4)
+            for name in CONTENDERS:  # so that none pays for loading or compiling
+                cpu_seconds(name, *small)
             for features in (8, 40, 200):
                 for depth in (4, 10, 16):
-                    compare(kind, features, depth)
+                    compare(f"{kind:9}{features:4} features, depth {depth:2}", case(kind, features, depth))
+            compare(f"{kind:9}   8 features, depth 10, 400 rows against 1,600", case(kind, 8, 10, 400, 1600))
