@@ -1,5 +1,7 @@
 """`interaction_values` beside shapiq's k-SII of order 2, on one core, in CPU seconds after a warm-up call.
 
+shapiq 1.8.0's tree explainer is far from its own exact computer on XGBoost models, so the gap is large for those.
+
 Usage: interactions.py [exact|trees]
 """
 
@@ -29,7 +31,7 @@ EXACT_CASES = [
     (12, 800, 2),
     (16, 10, 1),
 ]
-TREE_ROWS, TREE_BACKGROUND, TRAINING = 20, 100, 8000
+TREE_ROWS, TREE_BACKGROUND, TRAINING = 200, 100, 8000
 
 
 def as_matrix(found: shapiq.InteractionValues) -> np.ndarray:
@@ -43,6 +45,7 @@ def exactly_by_shapiq(model: Callable, rows: np.ndarray, background: np.ndarray)
 
 
 def trees_by_shapiq(model: object, rows: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """The pairs alone."""
     explainer = shapiq.TreeExplainer(
         model, mode="interventional", reference_dataset=background, max_order=2, index="SII"
     )

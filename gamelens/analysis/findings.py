@@ -164,6 +164,8 @@ def _strong_pairs(found: Explanation, output: str) -> list[str]:
             size = f"about {sizes[a, b]:.2g} on average"
         few_rows = _rests_on(found, found.shares * np.abs(by_row).sum(axis=0))
         lines.append(f"{opening}: what one does depends on the other. The pair moves {what} by {size}.{few_rows}")
+    if strengths.strong_count > MOST_PAIRS:
+        lines[-1] += f" These are the strongest of {strengths.strong_count} strong pairs."
     return lines
 
 

@@ -52,8 +52,12 @@ class PairStrengths:
         pairs = zip(first[order].tolist(), second[order].tolist(), strict=True)
         return [(a, b) if self.importance[a] >= self.importance[b] else (b, a) for a, b in pairs]
 
+    @property
+    def strong_count(self) -> int:
+        return int(np.triu(self.is_real & (self.sizes >= self.least_strong)).sum())
+
     def strong(self, most: int) -> list[tuple[int, int]]:
-        return [pair for pair in self.ranked(most) if self.sizes[pair] >= self.least_strong]
+        return self.ranked(min(most, self.strong_count))
 
     def partner_of(self, feature: int) -> int | None:
         """The feature that it interacts with most, if that accounts for a visible part of its values."""

@@ -67,6 +67,8 @@ def _drawn_features(pairs: PairStrengths) -> Array:
 
 def _caption(pairs: PairStrengths, drawn: int, labels: Labels) -> str:
     parts = [labels.caption, "Pairs are k-SII of order 2, each counted whole."]
+    if np.triu(pairs.is_real).sum() > MOST_NUMBERED:
+        parts.append("The strongest have their number, and paler ones are weaker.")
     if pairs.stderr.any():
         parts.append(f"A cell within {CLEAR_OF_NOISE} standard errors of zero is left blank.")
     elif not pairs.is_real.any():

@@ -76,6 +76,13 @@ def test_a_strong_pair_is_named_with_its_size_and_a_weak_one_is_not():
     assert about_pairs(one.findings) == ["a and b interact: the pair contributes -6, half through each."]
 
 
+def test_strong_pairs_beyond_those_named_are_counted():
+    found = gamelens.explain_model(lambda x: x.sum(axis=1) ** 2 - (x**2).sum(axis=1), RNG.normal(size=(100, 4)))
+    lines = about_pairs(found.findings)
+    assert len(lines) == 3
+    assert lines[-1].endswith("These are the strongest of 6 strong pairs.")
+
+
 def test_a_pair_that_rests_on_one_row_says_so():
     rows = TABLE.assign(b=np.arange(150) == 17)
     found = gamelens.explain_model(lambda d: 100.5 * d.b * (d.a + 3) + d.c, rows, rows[:10])
