@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from gamelens.explain.adapters.libraries import (
     steps_of,
     stored_columns,
 )
+from gamelens.explain.inputs import Inputs
 
 if TYPE_CHECKING:
     import catboost
@@ -36,8 +38,22 @@ ASCII = range(128)
 ADVICE = "From Python, give those columns the category type that they had in fitting, or set it in a function."
 
 
-def conversions(estimator: object, columns: list[pd.Series], named: bool) -> dict[int, Conversion]:
-    """By position, for the columns that need one. Each of `columns` holds a column's distinct values."""
+class DistinctValues(Sequence[pd.Series]):
+    """Of each chosen column, found when first asked for: most models ask for none."""
+
+    def __init__(self, inputs: Inputs, chosen: list[int]) -> None:
+        self._distinct, self._chosen = cache(inputs.distinct), chosen
+        self.dtypes = [inputs.dtypes[j] for j in chosen]
+
+    def __len__(self) -> int:
+        return len(self._chosen)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._distinct(self._chosen[place])
+
+
+def conversions(estimator: object, columns: DistinctValues, named: bool) -> dict[int, Conversion]:
+    """By position, for the columns that need one."""
     found: dict[int, Conversion] = {}
     for j, encoder_categories in _encoded_columns(estimator, list(range(len(columns)))):
         if convert := respelling(encoder_categories, columns[j]):
@@ -51,7 +67,7 @@ def conversions(estimator: object, columns: list[pd.Series], named: bool) -> dic
                     "The model was fitted on categories, and the numbers in an array could be their values or their "
                     "codes. Give the rows and background as data frames."
                 )
-            found |= {j: as_numbers for j, column in enumerate(columns) if not is_number_type(column.dtype)} | own
+            found |= {j: as_numbers for j, dtype in enumerate(columns.dtypes) if not is_number_type(dtype)} | own
         elif len(steps := steps_of(reader)) > 1:
             found |= _passed_through(steps[-1], columns)
     for j, convert in found.items():
@@ -82,7 +98,7 @@ def _encoded_columns(estimator: BaseEstimator, positions: list[int]) -> Iterator
             yield from _encoded_columns(part, positions)
 
 
-def _passed_through(last: object, columns: list[pd.Series]) -> dict[int, Conversion]:
+def _passed_through(last: object, columns: DistinctValues) -> dict[int, Conversion]:
     """The columns that a pipeline hands on by name to a booster, which took them as categories."""
     library, booster = booster_of(last)
     if library == "xgboost":
@@ -101,7 +117,7 @@ def _passed_through(last: object, columns: list[pd.Series]) -> dict[int, Convers
     return found
 
 
-def _xgboost(booster: xgboost.Booster, columns: list[pd.Series]) -> dict[int, Conversion]:
+def _xgboost(booster: xgboost.Booster, columns: DistinctValues) -> dict[int, Conversion]:
     found: dict[int, Conversion] = {}
     for j, categories in _xgboost_categories(booster).items():
         column = columns[j]
@@ -156,7 +172,7 @@ def _accented_categories(record: SavedCategories, column: pd.Series) -> Categori
     )
 
 
-def _lightgbm(booster: lightgbm.Booster, columns: list[pd.Series]) -> dict[int, Conversion]:
+def _lightgbm(booster: lightgbm.Booster, columns: DistinctValues) -> dict[int, Conversion]:
     """LightGBM lists the categories of its category columns in order, but does not say which columns those were."""
     lists = [Categories(known) for known in booster.pandas_categorical or ()]
     if not lists:
@@ -200,7 +216,7 @@ def _split_as_categories(booster: lightgbm.Booster) -> list[int]:
     return [j for j, name in enumerate(booster.feature_name()) if ranges.get(name, {}).get("values")]
 
 
-def _catboost(model: catboost.CatBoost, columns: list[pd.Series]) -> dict[int, Conversion]:
+def _catboost(model: catboost.CatBoost, columns: DistinctValues) -> dict[int, Conversion]:
     """CatBoost keeps only hashes of its categories' text, and takes any other text for a new category."""
     for j in model.get_cat_feature_indices():
         if odd := [value for value in columns[j] if not isinstance(value, str | int | np.integer | np.bool_)]:

@@ -101,7 +101,7 @@ def _fitted_form(
     estimator: object, names: list[str] | None, inputs: Inputs, positions: list[int] | None
 ) -> Form | None:
     """None if the estimator keeps no record of its input, as when a pipeline begins with the user's own step."""
-    from gamelens.explain.adapters.column_types import conversions
+    from gamelens.explain.adapters.column_types import DistinctValues, conversions
 
     readers = list(readers_of(estimator))
     libraries = {booster_of(reader)[0] for reader in readers}
@@ -111,7 +111,7 @@ def _fitted_form(
     chosen = list(range(len(inputs.columns))) if positions is None else positions
     if (width := len(names) if names else widths[0] if widths else len(chosen)) != len(chosen):
         raise InputError(f"The model reads {width} features, but the rows have {len(chosen)} columns.")
-    converters = conversions(estimator, [inputs.distinct(j) for j in chosen], inputs.named)
+    converters = conversions(estimator, DistinctValues(inputs, chosen), inputs.named)
 
     labels = [inputs.columns[j] for j in chosen]
     # LightGBM's names have lost their spaces, which an estimator beside it may know.
