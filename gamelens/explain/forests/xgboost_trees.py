@@ -100,6 +100,18 @@ class XGBoostTrees:
         }
 
     def read(self, rows: TableLike | sparray | spmatrix, background: TableLike | sparray | spmatrix) -> Reading:
+        inputs, positions, table, given = self.tables(rows, background)
+        try:
+            predictions = self._predict(given).reshape(len(table), -1)
+            without_intercept = self._predict_from_zero(table, predictions.shape)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The model failed on these rows: {str(error).splitlines()[0]}") from error
+        return Reading(inputs, positions, table, predictions.astype(float), without_intercept.astype(float))
+
+    def tables(
+        self, rows: TableLike | sparray | spmatrix, background: TableLike | sparray | spmatrix
+    ) -> tuple[Inputs, list[int], Array, Table]:
+        """The first three parts of a `Reading`, and the table that the model itself is given."""
         import pandas as pd
 
         inputs = read_inputs(_absent_as_missing(rows), _absent_as_missing(background), self._booster.feature_names)
@@ -114,14 +126,9 @@ class XGBoostTrees:
             table = given = np.column_stack([_numbers(column) for column in columns])
             if self._saved_categories:  # XGBoost gets the labels, so that its recoding is a check on ours
                 given = pd.DataFrame(dict(zip(self._booster.feature_names or frame.columns, columns, strict=True)))
-        try:
-            predictions = self._predict(given).reshape(len(table), -1)
-            if self._estimator is not None:
-                table = np.where(table == _single_precision(self._estimator.missing), np.nan, table)
-            without_intercept = self._predict_from_zero(table, predictions.shape)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"The model failed on these rows: {str(error).splitlines()[0]}") from error
-        return Reading(inputs, positions, table, predictions.astype(float), without_intercept.astype(float))
+        if self._estimator is not None:
+            table = np.where(table == _single_precision(self._estimator.missing), np.nan, table)
+        return inputs, positions, table, given
 
     def _rounds_used(self) -> tuple[int, tuple[str, ...]]:
         """After early stopping, an estimator predicts with its best rounds and a booster with all."""
@@ -210,7 +217,8 @@ def forest_of(model: Any, method: str, keywords: Mapping[str, object]) -> Forest
     read = XGBoostTrees(model, margin)
 
     def compared(rows: Any) -> Array:
-        return read.read(rows, rows[:1]).table[:-1]
+        _, _, table, _ = read.tables(rows, rows[:1])
+        return table[:-1]
 
     return Forest(read.trees, compared, read.precision)
 
