@@ -1,4 +1,4 @@
-"""Users' tree models through `shapley_values`, beside each peer's interventional TreeSHAP, in CPU seconds on one core."""
+"""Tree models through `shapley_values`, beside each peer's interventional TreeSHAP, in CPU seconds on one core."""
 
 import multiprocessing
 import signal
