@@ -43,6 +43,8 @@ def _remember_margins(axes: Axes) -> None:
             return box
         locator = axes.get_axes_locator()
         axes.apply_aspect(locator(axes, renderer) if locator else None)
-        return Bbox(axes.bbox.get_points() + margins)
+        box, legend = Bbox(axes.bbox.get_points() + margins), axes.get_legend()
+        # A wide legend sticks out further from axes that have shrunk.
+        return Bbox.union([box, legend.get_window_extent(renderer)]) if legend and legend.get_in_layout() else box
 
     axes.get_tightbbox = tight_box  # type: ignore[method-assign,assignment]
