@@ -74,7 +74,10 @@ def compare(job: str, versions: dict[str, Path], work: Path, repeats: int) -> No
         for name, version in versions.items():
             times[name].append(seconds(version, f"{JOBS[job]} --out {name}/{job} --overwrite", work))
     (then, then_cpu), (now, now_cpu) = (map(statistics.median, zip(*own[1:], strict=True)) for own in times.values())
-    print(f"| `{JOBS[job]}` | {then:.1f} s ({then_cpu:.1f}) | {now:.1f} s ({now_cpu:.1f}) | {then / now:.2f} |", flush=True)
+    print(
+        f"| `{JOBS[job]}` | {then:.1f} s ({then_cpu:.1f}) | {now:.1f} s ({now_cpu:.1f}) | {then / now:.2f} |",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

@@ -129,7 +129,8 @@ def _as_black_box(
     progress: Progress,
     pairs: bool,
 ) -> Attribution:
-    plans = plan.plan_rows(problem, method, budget, has_fast_path(problem.model))
+    has_fast = has_fast_path(problem.model)
+    plans = plan.plan_rows(problem, method, budget, has_fast)
     if tolerance is None:
         tolerance = plan.DEFAULT_TOLERANCE if budget is None else 0.0
     plan.require_affordable(sum(p.least if tolerance or p.method == "exact" else p.budget for p in plans))
@@ -139,7 +140,8 @@ def _as_black_box(
     if not problem.stochastic:
         spare = min(p.budget - p.least for p in plans) * len(plans)
         # Noise that passes this check can touch only a few hundred of the rows that the job is sure to take.
-        certain = sum(p.least for p in plans)
+        # Exact values by a fast path take none through the model.
+        certain = sum(p.least for p in plans if p.method != "exact" or not has_fast)
         wanted = min(max(LEAST_CHECKED, certain // ROWS_PER_CHECKED_ROW), MOST_CHECKED_CELLS // table.shape[1])
         extra = max(0, min(wanted - len(table), spare // SPARE_ROWS_PER_REPEAT))
         # As in the estimate itself: on its thin matrices, BLAS's threads only wait for each other.

@@ -78,6 +78,8 @@ class Bidder(Agent):
         """The mean bid over the background, with the masked features from the row: (rows, masks[, outputs])."""
         weights = np.full(len(background), 1 / len(background)) if weights is None else weights
         names, against = outputs or ["bid"], -self.allocator.means
+        if len(masks) > 1 and not against[:, :-1].any():  # untrained, so all coalitions are alike
+            return self.coalition_means(rows, background, masks[:1], weights, outputs).repeat(len(masks), axis=1)
         own = np.matmul(masks[:, None] * rows, against[:, :-1].T, order="C")
         own += against[:, -1]
         others = np.matmul(~masks[:, None] * against[:, :-1], background.T, order="C")
