@@ -44,7 +44,8 @@ def checkout(release: str, work: Path) -> Path:
         return Path(release).resolve()
     archive = subprocess.run(["git", "-C", HERE, "archive", release], capture_output=True, check=True).stdout
     if not (work / release).exists():
-        tarfile.open(fileobj=io.BytesIO(archive)).extractall(work / release, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(work / release, filter="data")
     return work / release
 
 

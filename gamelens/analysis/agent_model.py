@@ -13,7 +13,7 @@ from gamelens.errors import InputError
 from gamelens.explain.affine import has_fast_path
 from gamelens.games import Action, Agent
 
-MASKS_IN_A_THREAD = 4
+MASKS_IN_A_THREAD = 8
 
 
 class Outputs:

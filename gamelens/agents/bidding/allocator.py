@@ -11,6 +11,9 @@ from gamelens.agents.bidding.logistic import fit_logistic
 from gamelens.aliases import Array
 from gamelens.games.ad_world import Catalogue, sigmoid
 
+PRODUCTS_AT_ONCE = 2**18  # for more, BLAS starts threads, which on such thin matrices only wait for each other
+LEAST_ROWS_AT_ONCE = 256
+
 
 @dataclass
 class Allocator:
@@ -32,7 +35,10 @@ class Allocator:
 
     def choose(self, rows: Array, values: Array, rng: np.random.Generator | None = None) -> tuple[Array, Array]:
         """The item of highest click rate x value, by a Thompson draw if `rng` is given, and its mean click rate."""
-        logits = self.means[:, :-1] @ rows.T
+        slopes, logits = self.means[:, :-1], np.empty((len(self.means), len(rows)))
+        step = max(LEAST_ROWS_AT_ONCE, PRODUCTS_AT_ONCE // slopes.size)
+        for start in range(0, len(rows), step):
+            np.matmul(slopes, rows[start : start + step].T, out=logits[:, start : start + step])
         logits += self.means[:, -1:]
         drawn = logits
         if rng is not None and self.thompson_sampling:
