@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import cma
 import numpy as np
 
 from gamelens.agents import Agent, Blueprint, NeuralPlayer, against_field
@@ -18,6 +17,8 @@ LEAST_STEP = 1e-3  # keeps players further from a payoff cliff than rounding can
 
 class SeatSearch:
     def __init__(self, blueprint: Blueprint, population: int, step_size: float, rng: np.random.Generator) -> None:
+        import cma  # slow to import, and most tournaments search for nothing
+
         self.blueprint = blueprint
         options = {
             "popsize": population,
