@@ -19,7 +19,7 @@ def lay_out_once(figure: Figure) -> None:
             _remember(axis, "_update_ticks")
             for label in [axis.label, *(tick.label1 for tick in axis.get_major_ticks())]:
                 _remember(label, "_get_layout")
-    for text in figure.texts:
+    for text in [*figure.texts, *(text for axes in figure.axes for text in axes.texts)]:
         _remember(text, "_get_layout")
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine("none")
@@ -43,8 +43,9 @@ def _remember_margins(axes: Axes) -> None:
             return box
         locator = axes.get_axes_locator()
         axes.apply_aspect(locator(axes, renderer) if locator else None)
-        box, legend = Bbox(axes.bbox.get_points() + margins), axes.get_legend()
-        # A wide legend sticks out further from axes that have shrunk.
-        return Bbox.union([box, legend.get_window_extent(renderer)]) if legend and legend.get_in_layout() else box
+        # These stick out further from axes that have shrunk.
+        loose = [own for own in (axes.get_legend(), *axes.texts) if own and own.get_visible() and own.get_in_layout()]
+        boxes = [own.get_tightbbox(renderer) for own in loose]
+        return Bbox.union([Bbox(axes.bbox.get_points() + margins), *(box for box in boxes if box and box.width > 0)])
 
     axes.get_tightbbox = tight_box  # type: ignore[method-assign,assignment]

@@ -24,12 +24,16 @@ DRAWINGS = {
     "lines": lambda axes: (axes.plot(np.where(X < 0.1, np.nan, Y), "o--", linewidth=5), axes.set_xlim(5, 30)),
     "band": lambda axes: axes.fill_between(np.sort(X), Y, Y + 1, alpha=0.5),
     "bars": lambda axes: axes.bar_label(axes.barh(["one", "two"], [1, 2], edgecolor="black", linewidth=5)),
+    "long labels": lambda axes: (
+        axes.bar_label(axes.barh(["a very long name for one feature"], [1]), ["+0.00123 ± 0.0002"]),
+        axes.set_xlim(0, 1.6),
+    ),
     "hatching": lambda axes: axes.bar([0], [1], fill=False, hatch="/////", hatch_linewidth=2),
     "mesh": lambda axes: axes.figure.colorbar(axes.pcolormesh(np.arange(8) ** 2, -np.arange(6), TABLE)),
     "mesh with gaps": lambda axes: axes.pcolormesh(np.where(TABLE < 0.3, np.nan, TABLE)),
     "image": lambda axes: axes.imshow(np.where(TABLE < 0.2, np.nan, TABLE)),
     "clipped": lambda axes: axes.axvspan(0, 1).set_clip_path(Circle((0.5, 0.5), 0.3, transform=axes.transAxes)),
-    "slanted text": lambda axes: axes.text(0.1, 0.2, "Wavy øffice\n$x_1$ Ж", size=30, rotation=20, color="blue"),
+    "slanted text": lambda axes: axes.text(0.1, 0.2, "Wavy øffice\n$x_1$ Ж", size=20, rotation=20, color="blue"),
 }
 
 
@@ -65,7 +69,7 @@ def test_both_files_show_what_matplotlib_would(kind):
     assert largest_gap(png, page_of(files["own.pdf"]).render(DPI / 72).to_pil()) < 0.15
 
 
-@pytest.mark.parametrize("kind", ["bars", "mesh", "image"])
+@pytest.mark.parametrize("kind", ["bars", "long labels", "mesh", "image"])
 def test_the_layout_is_matplotlibs(kind):
     ours, theirs = figure_of(DRAWINGS[kind]), figure_of(DRAWINGS[kind])
     as_files("own", ours)
