@@ -19,6 +19,7 @@ from gamelens.explain import shapley_values
 
 ROWS, BACKGROUND, TRAINING = 200, 100, 8000
 LEAST_SECONDS, PATIENCE = 2, 5  # a peer is stopped after that long, or after this many times our seconds if more
+QUICK = 0.15
 # One thread each: OpenMP hangs in a process that is forked after it has used more.
 MODELS = {
     "forest": lambda depth: RandomForestRegressor(10, max_depth=depth, max_features="sqrt", random_state=1),
@@ -57,8 +58,13 @@ CONTENDERS = {
 
 
 def cpu_seconds(name, *arguments):
-    start = time.process_time()
-    return np.asarray(CONTENDERS[name](*arguments)), time.process_time() - start
+    """The values, and the best time of as many calls as fill QUICK seconds."""
+    times = []
+    while sum(times) < QUICK:
+        start = time.process_time()
+        values = np.asarray(CONTENDERS[name](*arguments))
+        times.append(time.process_time() - start)
+    return values, min(times)
 
 
 def within(seconds, name, *arguments):

@@ -34,6 +34,7 @@ STAGES = (Stage(400_000, 110, 2.5), Stage(1_000_000, 150, 1.5), Stage(2_000_000,
 STAGES_FOR_STEPS, FEW_VALUES = (Stage(120_000, 40, 4.0), Stage(600_000, 40, 2.0), Stage(2_000_000, 40, 1.0)), 16
 AIM_FOR_STEPS = 0.4  # of the gate: a few rows carry the error at a step, so those explained say little of others
 FEW_FEATURES = 4
+REFIT = Stage(700_000, 120, 1.8)  # of a first fit that passes the gate but is loose: half the cost of the second stage
 # The reference must be sharper than the error that it measures.
 REFERENCE_SHARPNESS, LOOSEST_REFERENCE = 5, 0.02
 
@@ -116,7 +117,9 @@ def fit_surrogate(
         has_steps = len(np.unique(policy(train))) <= FEW_VALUES
         aim = recipe.max_error * (AIM_FOR_STEPS if has_steps else 1)
         checked = data.validation_rows(sample.known["validation"], domain, recipe.noise, rng)
-        for stage in _stages(recipe, len(feature_names), has_steps):
+        stages = _stages(recipe, len(feature_names), has_steps)
+        while stages:
+            stage = stages.pop(0)
             mixed = stage.mixed_rows
             mixes = data.mixed_rows(sample.known["train"], background, domain, mixed, recipe.noise, rng)
             rows = np.concatenate([train, mixes])
@@ -127,6 +130,8 @@ def fit_surrogate(
             is_loose = r_squared(booster, checked, policy(checked)) < stage.least_r2
             if (error <= aim and not is_loose) or error / stage.best_gain > recipe.max_error:
                 break
+            if error <= aim and not has_steps:
+                stages.insert(0, REFIT)
     r2 = r_squared(booster, test, policy(test))
     fidelity = attribution_error(attribution.values, reference.values)
     if recipe.path_dependent:
@@ -146,14 +151,14 @@ def fit_surrogate(
     )
 
 
-def _stages(recipe: Recipe, features: int, has_steps: bool) -> tuple[Stage, ...]:
+def _stages(recipe: Recipe, features: int, has_steps: bool) -> list[Stage]:
     first, *later = STAGES_FOR_STEPS if has_steps else STAGES
     is_forest = recipe.trees == "random-forest"
     if not has_steps and (is_forest or features > FEW_FEATURES):  # their histograms would cost more than their rows
         first = first._replace(bins=BINS // 2)
     if not is_forest:  # each feature adds its own staircase to what the trees miss
         first = first._replace(least_r2=1 - recipe.max_error**2 * max(features / FEW_FEATURES, 1))
-    return first, *later
+    return [first, *later]
 
 
 def require_faithful(surrogate: Surrogate, recipe: Recipe, subject: str) -> None:

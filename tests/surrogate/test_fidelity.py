@@ -72,6 +72,12 @@ def test_fitting_stops_at_the_first_stage_whose_reported_error_passes(monkeypatc
     assert later.error() < 0.99 * first.error()
 
 
+def test_a_fit_that_passes_the_gate_but_is_loose_gets_the_cheap_refit(monkeypatch):
+    monkeypatch.setattr(fidelity, "_stages", lambda *_: [fidelity.Stage(100, 40, 1.0, least_r2=1.0), *fidelity.STAGES])
+    monkeypatch.setattr(fidelity, "REFIT", fidelity.Stage(5000, 40, 1.0))
+    assert fit(random_network(4, 3, gain=4), max_error=10.0).mixed_rows == 5000
+
+
 def test_sorting_mixed_rows_keeps_each_with_its_targets_in_any_unit():
     rows = np.random.default_rng(0).random((30_000, 3))
     rows[::7, 1] = np.nan
