@@ -1,6 +1,7 @@
 """One coalition game's sampled values, and how estimates are combined."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +27,11 @@ class Estimate:
         """With zeros for the features that the mask `kept` leaves out."""
         if kept.all():
             return self
-        spread = np.eye(len(kept))[:, kept]
-        names = ("values", "variance", "roughness", "agreement", "by_block", "moves")
-        return replace(self, **{name: spread @ getattr(self, name) for name in names})
+        parts: dict[str, Any] = {}
+        for name in ("values", "variance", "roughness", "agreement", "by_block", "moves"):
+            array, axis = getattr(self, name), int(name == "by_block")
+            parts[name] = np.insert(array, np.cumsum(kept)[~kept], 0, axis=axis)
+        return replace(self, **parts)
 
     def blend(self, other: "Estimate", share: Array | float) -> "Estimate":
         """A weighted mean of two independent estimates, in which `other` has `share`."""

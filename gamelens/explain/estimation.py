@@ -11,10 +11,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from gamelens.aliases import Array, Progress
 from gamelens.explain import partition
 from gamelens.explain.attribution import Attribution
+from gamelens.explain.estimate import Estimate
 from gamelens.explain.exact import exact_values
+from gamelens.explain.interpolator import Interpolator, one_stage
 from gamelens.explain.mixed_row import MixedRow
-from gamelens.explain.pairs import empty_pairs, lay_out
-from gamelens.explain.plan import Plan
+from gamelens.explain.pairs import add_pairs, empty_pairs, lay_out
+from gamelens.explain.plan import PAIRS_TOLERANCE, Plan, can_sample_pairs
+from gamelens.explain.probing import Probe
 from gamelens.explain.problem import Problem
 from gamelens.explain.sampler import Sampler
 from gamelens.explain.unseen import Jumps
@@ -32,9 +35,11 @@ class Estimation:
         self.by_block = np.zeros((rows, problem.blocks, problem.features, problem.outputs))
         self.base_values, self.predictions = np.tile(problem.base, (rows, 1)), problem.predictions.copy()
         self.spent, self.done = np.zeros(rows, np.int64), 0
-        self.methods = np.array([plan.method for plan in plans])
+        self.methods = np.array([plan.method for plan in plans], object)
         self.notes: list[str] = []
         self.pairs = empty_pairs(problem) if pairs else None
+        self.pair_variances: dict[int, Array] = {}
+        self.without_pairs = "partition" in self.methods
 
     def run(self) -> Attribution:
         """The attribution has an axis for outputs, and no names yet."""
@@ -70,10 +75,18 @@ class Estimation:
         )
 
     def _finished_pairs(self) -> tuple[Array | None, Array | None]:
-        """With their standard errors. Only exact rows have pairs, so there are none if any row was sampled."""
-        if self.pairs is None or self.problem.stochastic or (self.methods != "exact").any():
+        """With their standard errors; none unless every row has them."""
+        if self.pairs is None or self.without_pairs:
             return None, None
-        return lay_out(self.pairs, self.values, self.problem.dust), np.zeros(self.pairs.shape)
+        variance, diagonal = np.zeros(self.pairs.shape), np.arange(self.problem.features)
+        for row, own in self.pair_variances.items():
+            members = np.flatnonzero(self.problem.live[row])
+            first, second = (members[side] for side in np.tril_indices(len(members), -1))
+            variance[row, first, second] = variance[row, second, first] = own / 4
+            # But for a stochastic model's noise, the sum of a feature's pairs is exact.
+            of_sums = variance[row].sum(axis=1) if self.problem.stochastic else 0
+            variance[row, diagonal, diagonal] = self.stderr[row] ** 2 + of_sums
+        return lay_out(self.pairs, self.values, self.problem.dust), np.sqrt(variance, out=variance)
 
     def _advance(self, rows: int) -> None:
         self.done += rows
@@ -111,9 +124,7 @@ class Estimation:
         def sample(row: int) -> bool:
             plan = self.plans[row]
             if row not in samplers:
-                samplers[row] = Sampler(
-                    MixedRow(problem, row), plan.method, plan.budget, self.tolerance, self.seed, row
-                )
+                samplers[row] = self._sampler(row)
             if not samplers[row].run(known, plan.exact_cost):
                 given_up.add(row)
             return row not in given_up
@@ -130,18 +141,59 @@ class Estimation:
             self.done -= not sampled
 
         for row, sampler in samplers.items():
-            self.spent[row] = sampler.spent
+            self.spent[row] += sampler.spent
         self._gather({row: sampler for row, sampler in samplers.items() if row not in given_up}, known)
+        if self.pairs is not None:
+            kept = samplers.keys() - given_up - self.pair_variances.keys()
+            self._sample_pairs([row for row in sorted(kept) if problem.live[row].sum() > 1], known, in_threads)
         return np.array(sorted(given_up), np.intp)
 
-    def _gather(self, samplers: dict[int, Sampler], known: Jumps) -> None:
+    def _sampler(self, row: int) -> Sampler | Interpolator:
+        plan, game = self.plans[row], MixedRow(self.problem, row)
+        if plan.method != "interpolation":
+            return Sampler(game, plan.method, plan.budget, self.tolerance, self.seed, row)
+        probe = None if game.stochastic else Probe(game)
+        if probe and plan.may_walk and probe.is_rule_like:
+            self.methods[row], self.spent[row] = "permutation", probe.cost
+            return Sampler(game, "permutation", plan.budget - probe.cost, self.tolerance, self.seed, row)
+        return Interpolator(game, probe, plan.budget, self.tolerance, plan.with_pairs, self.seed, row)
+
+    def _sample_pairs(self, rows: list[int], known: Jumps, in_threads: bool) -> None:
+        """One stage for each of these rows, whose values were sampled on their own. A budget leaves no room for it."""
+        problem, size = self.problem, len(self.problem.background)
+        most = int(problem.live[rows].sum(axis=1).max(initial=0))
+        if rows and (any(self.plans[row].is_capped for row in rows) or not can_sample_pairs(most, size)):
+            self.without_pairs = True
+            return
+
+        def sample(row: int) -> bool:
+            game = MixedRow(problem, row)
+            budget = one_stage(int(game.live.sum()), size, game.stochastic)
+            probe = None if game.stochastic else Probe(game)
+            sampler = Interpolator(game, probe, budget, PAIRS_TOLERANCE, True, self.seed, row)
+            sampler.jumps |= known
+            self._keep_pairs(row, sampler.estimate(), known)
+            self.spent[row] += sampler.spent
+            return True
+
+        for done, _ in enumerate(_each(sample, rows, in_threads), 1):
+            self.progress("Sampling pairs", done, len(rows))
+
+    def _keep_pairs(self, row: int, estimate: Estimate, known: Jumps) -> None:
+        assert self.pairs is not None
+        members = np.flatnonzero(self.problem.live[row])
+        add_pairs(self.pairs, np.array([row]), members[None], estimate.values[None, len(members) :])
+        self.pair_variances[row] = np.where(known.flat, np.inf, estimate.variance[len(members) :])
+
+    def _gather(self, samplers: dict[int, Sampler | Interpolator], known: Jumps) -> None:
         for row, sampler in samplers.items():
             live, estimate = sampler.live, sampler.estimate()
-            self.values[row, live], self.stderr[row, live] = (
-                estimate.values,
-                np.where(known.flat, np.inf, estimate.variance**0.5),
-            )
-            self.by_block[row][:, live] = estimate.by_block
+            count = int(live.sum())
+            self.values[row, live] = estimate.values[:count]
+            self.stderr[row, live] = np.where(known.flat, np.inf, estimate.variance[:count] ** 0.5)
+            self.by_block[row][:, live] = estimate.by_block[:, :count]
+            if len(estimate.values) > count:
+                self._keep_pairs(row, estimate, known)
             if self.problem.stochastic:
                 self.base_values[row], self.predictions[row] = estimate.ends
         if self.tolerance and (short := sum(not sampler.is_precise() for sampler in samplers.values())):

@@ -167,9 +167,11 @@ class EveryCoalition(Design):
 
     knows_its_variance = True
 
-    def __init__(self, features: int) -> None:
-        self.masks, self.steps = coalitions(features)[1:-1], features
+    def __init__(self, features: int, pairs: bool = False) -> None:
+        self.masks, self.steps, self.pairs = coalitions(features)[1:-1], features, pairs
 
     def solve(self, worth: Array, empty: Array, full: Array) -> Solution:
-        values = from_worths(np.concatenate([empty[:, None], worth, full[:, None]], axis=1))
-        return Solution(values, np.zeros_like(values), highest(values))
+        every = np.concatenate([empty[:, None], worth, full[:, None]], axis=1)
+        values = from_worths(every)
+        entries = np.concatenate([values, pairs_from_worths(every)], axis=1) if self.pairs else values
+        return Solution(entries, np.zeros_like(entries), highest(values))

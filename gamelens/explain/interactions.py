@@ -16,6 +16,8 @@ from gamelens.explain.inputs import read_inputs
 from gamelens.explain.models import Model, declared_columns
 from gamelens.explain.shapley import attribute
 
+METHODS = ("auto", "exact", "interpolation")
+
 
 @dataclass(frozen=True, repr=False)
 class Interactions:
@@ -81,8 +83,11 @@ def interaction_values(
 ) -> Interactions:
     """Pairwise interventional Shapley interactions (k-SII of order 2). The arguments are those of `shapley_values`.
 
-    Where the values are exact, so are the pairs, and they cost no further model rows.
+    Where the values are exact, so are the pairs, and they cost no further model rows. Otherwise both come from
+    the same draws, by "interpolation", and the default `tolerance` is 0.05 of their joint norm.
     """
+    if method not in METHODS:
+        raise InputError(f"Method {method!r} gives no pairs. Choose from: {', '.join(METHODS)}.")
     require_count("seed", seed, least=0)
     inputs = read_inputs(rows, background, declared_columns(model))
     found = attribute(
@@ -98,7 +103,6 @@ def interaction_values(
         background_is_sample=background_is_sample,
         progress=progress,
         pairs=True,
+        for_pairs=True,
     )
-    if found.pairs is None:
-        raise InputError("Pairs need exact values. Use method 'exact', or put features in groups.")
     return Interactions.of(found)

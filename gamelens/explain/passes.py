@@ -1,7 +1,7 @@
 """Run a design over all sources of a coalition game, and measure how far the result may be from the exact values."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,13 +21,6 @@ def least_draws(background: int) -> int:
     return background + max(math.ceil(background / 10), LEAST_REPEATS)
 
 
-@dataclass(frozen=True)
-class _Draws:
-    solution: Solution  # with features in place of places
-    ends: Array  # (draws, 2, outputs)
-    cost: int
-
-
 def run_passes(
     game: CoalitionGame, live: Array, design: Design, draws: int, rng: np.random.Generator
 ) -> tuple[Estimate, Jumps]:
@@ -38,80 +31,107 @@ def run_passes(
     """
     weights, size = game.weights, len(game.weights)
     repeats_tell = game.stochastic or not design.knows_its_variance
-    steps = 1 if game.is_sample else design.steps  # a rare case can move all of its coalitions
     allotment = (weights + 1 / size) / 2  # by weight alone, light rows would hardly be looked at
     all_repeated = (draws - size) * allotment.min() > 1 - 1e-9
     checks = min(least_draws(size) - size, size) if repeats_tell and not all_repeated else 0
     counts = 1 + _round_at_random((draws - size - checks) * allotment, rng)
     others = np.repeat(np.arange(size), counts)
-    drawn, shares = _draw(game, live, design, others, rng), (weights / counts)[others]
-    (values, roughness, largest), cost = drawn.solution, drawn.cost
-    by_block = np.tensordot(game.in_block[:, others] * shares, values, 1)
-    mean, rough = by_block.sum(axis=0), shares[:, None, None] ** 2 * roughness
-    total_rough = rough.sum(axis=0)
+    solution, ends = _draw(game, live, design, others, rng)
+    estimate, jumps = from_one_pass(game, design, solution, ends, counts)
+    if not repeats_tell:
+        return estimate, jumps
 
-    variance, differences, stands_for = total_rough, roughness**0.5 * steps, shares
-    if repeats_tell:
-        parts, freedom = within_sources(values, counts, weights)
-        later = 1 + np.flatnonzero(others[1:] == others[:-1])
-        differences, stands_for = values[later] - values[later - 1], (weights / (counts - 1).clip(1))[others[later]]
-        single = np.flatnonzero(counts[others] == 1)
-        if checks and len(single):
-            spread = (shares[single, None, None] * (values[single] - mean)) ** 2
-            chances = _chances(min(checks, len(single)), rough[single], spread, weights[others[single], None] ** 2)
-            chosen = _round_at_random(chances, rng) > 0
-            repeated, chances = single[chosen], chances[chosen]
-            again = _draw(game, live, design, others[repeated], rng)
-            apart = values[repeated] - again.solution.values
-            # A row that was repeated by chance p stands for 1/p rows (Horvitz and Thompson).
-            parts = np.concatenate([parts, (shares[repeated] ** 2 / (2 * chances))[:, None, None] * apart**2])
-            differences = np.concatenate([differences, apart])
-            stands_for = np.append(stands_for, shares[repeated] / chances)
-            freedom, cost = np.append(freedom, np.ones(len(apart))), cost + again.cost
-            largest = np.maximum(largest, again.solution.largest)
-        variance = _at_least_like_the_others(widened_sum(parts, freedom), rough)
-        differences = np.abs(differences) * steps
+    (values, roughness, largest), shares = solution, (weights / counts)[others]
+    rough = shares[:, None, None] ** 2 * roughness
+    draws = len(others)
+    parts, freedom = within_sources(values, counts, weights)
+    later = 1 + np.flatnonzero(others[1:] == others[:-1])
+    differences, stands_for = values[later] - values[later - 1], (weights / (counts - 1).clip(1))[others[later]]
+    single = np.flatnonzero(counts[others] == 1)
+    if checks and len(single):
+        spread = (shares[single, None, None] * (values[single] - estimate.values)) ** 2
+        chances = _chances(min(checks, len(single)), rough[single], spread, weights[others[single], None] ** 2)
+        chosen = _round_at_random(chances, rng) > 0
+        repeated, chances = single[chosen], chances[chosen]
+        again, _ = _draw(game, live, design, others[repeated], rng)
+        apart = values[repeated] - again.values
+        # A row that was repeated by chance p stands for 1/p rows (Horvitz and Thompson).
+        parts = np.concatenate([parts, (shares[repeated] ** 2 / (2 * chances))[:, None, None] * apart**2])
+        differences = np.concatenate([differences, apart])
+        stands_for = np.append(stands_for, shares[repeated] / chances)
+        freedom, draws = np.append(freedom, np.ones(len(apart))), draws + len(apart)
+        largest = np.maximum(largest, again.largest)
+    variance = _at_least_like_the_others(widened_sum(parts, freedom), rough)
+    differences = np.abs(differences) * _steps(game, design)
 
     stands_for = stands_for / stands_for.sum()
     agreement = np.tensordot(stands_for, differences <= game.rounding, 1)
     if checks:  # a rule's rare jumps escape a few repeats, but not the roughness of every draw
         variance = np.maximum(variance, agreement * rough[single].sum(axis=0))
-    estimate = Estimate(
-        values=mean,
-        variance=variance,
-        roughness=total_rough,
-        agreement=agreement,
-        by_block=by_block,
-        ends=np.tensordot(shares, drawn.ends, 1),
-        moves=(values**2 + roughness > game.rounding**2).any(axis=2).sum(axis=0),
-        steps=steps / (shares**3).sum() ** 0.5,  # as if each draw had the share that the weight mostly lies in
-        draws=cost // (len(design.masks) + 2 * game.stochastic),
-        cost=cost,
-    )
+    cost = estimate.cost // estimate.draws * draws
+    estimate = replace(estimate, variance=variance, agreement=agreement, draws=draws, cost=cost)
     return estimate, Jumps(largest * (largest > game.rounding), outlier_among(differences, stands_for))
 
 
-def _draw(game: CoalitionGame, live: Array, design: Design, others: Array, rng: np.random.Generator) -> _Draws:
-    features, masks = design.masks.shape[1], len(design.masks) + 2 * game.stochastic
-    orders = rng.permuted(np.broadcast_to(np.arange(features), (len(others), features)), axis=1)
-    places = np.zeros((len(others), len(live)), np.intp)
+def from_one_pass(
+    game: CoalitionGame, design: Design, solution: Solution, ends: Array, counts: Array | None = None
+) -> tuple[Estimate, Jumps]:
+    """With the variance that the design itself gives. Each source has `counts` of the draws in turn, or one."""
+    counts = np.ones(len(game.weights), np.intp) if counts is None else counts
+    others = np.repeat(np.arange(len(counts)), counts)
+    (values, roughness, largest), shares, steps = solution, (game.weights / counts)[others], _steps(game, design)
+    by_block = np.tensordot(game.in_block[:, others] * shares, values, 1)
+    variance, differences = np.tensordot(shares**2, roughness, 1), roughness**0.5 * steps
+    estimate = Estimate(
+        values=by_block.sum(axis=0),
+        variance=variance,
+        roughness=variance,
+        agreement=np.tensordot(shares, differences <= game.rounding, 1),
+        by_block=by_block,
+        ends=np.tensordot(shares, ends, 1),
+        moves=(values**2 + roughness > game.rounding**2).any(axis=2).sum(axis=0),
+        steps=steps / (shares**3).sum() ** 0.5,  # as if each draw had the share that the weight mostly lies in
+        draws=len(others),
+        cost=len(others) * (len(design.masks) + 2 * game.stochastic),
+    )
+    return estimate, Jumps(largest * (largest > game.rounding), outlier_among(differences, shares))
+
+
+def random_places(game: CoalitionGame, live: Array, orders: Array, rng: np.random.Generator) -> Array:
+    """(draws, players) from the `orders` of the `live` ones.
+
+    A feature that the design leaves out switches with a random other, so that mixes stay as varied as in a walk.
+    """
+    places = np.zeros((len(orders), len(live)), np.intp)
     places[:, live] = orders
-    # A feature that the design leaves out switches with a random other, so that mixes stay as varied as in a walk.
     left_out = game.live & ~live
-    places[:, left_out] = rng.integers(features, size=(len(others), left_out.sum()))
-    values, roughness = np.empty((2, len(others), features, game.outputs))
+    places[:, left_out] = rng.integers(orders.shape[1], size=(len(orders), left_out.sum()))
+    return places
+
+
+def _steps(game: CoalitionGame, design: Design) -> float:
+    return 1 if game.is_sample else design.steps  # a rare case can move all of its coalitions
+
+
+def _draw(
+    game: CoalitionGame, live: Array, design: Design, others: Array, rng: np.random.Generator
+) -> tuple[Solution, Array]:
+    """With features in place of places, and the worths of no and of all players (draws, 2, outputs)."""
+    features = design.masks.shape[1]
+    orders = rng.permuted(np.broadcast_to(np.arange(features), (len(others), features)), axis=1)
+    places = random_places(game, live, orders, rng)
+    values, roughness = np.empty((2, len(others), design.entries, game.outputs))
     ends = np.empty((len(others), 2, game.outputs))
     largest = np.zeros(game.outputs)
 
-    step = game.draws_at_once(masks)
+    step = game.draws_at_once(len(design.masks) + 2 * game.stochastic)
     for start in range(0, len(others), step):
         part = slice(start, start + step)
         worth, ends[part] = game.with_ends(design.masks, Draws(others[part], places[part]))
         by_place = design.solve(worth, ends[part, 0], ends[part, 1])
-        flat = orders[part] + features * np.arange(len(worth))[:, None]
-        values[part], roughness[part] = (a.reshape(-1, game.outputs).take(flat, axis=0) for a in by_place[:2])
+        values[part], roughness[part], _ = design.by_feature(by_place, orders[part])
         largest = np.maximum(largest, by_place.largest)
-    return _Draws(Solution(values, roughness, largest), ends, len(others) * masks)
+    return Solution(values, roughness, largest), ends
 
 
 def _round_at_random(expected: Array, rng: np.random.Generator) -> Array:

@@ -7,22 +7,28 @@ from gamelens.explain.coalition_game import CoalitionGame
 from gamelens.explain.design import Design
 from gamelens.explain.estimate import Estimate, ratio
 from gamelens.explain.exact import EveryCoalition
+from gamelens.explain.interpolant import coalitions_at_most, interpolant
 from gamelens.explain.kernel import paired_regression
 from gamelens.explain.passes import least_draws, run_passes
 from gamelens.explain.permutation import AntitheticWalk
 from gamelens.explain.sampling import Marginals
+from gamelens.explain.stages import (
+    CELLS_IN_A_STAGE,
+    MOST_ACTIVE_FOR_EXACT,
+    coalitions_for_each,
+    next_stage,
+    squared_error,
+)
 from gamelens.explain.unseen import Jumps
 
 # Pairs of coalitions for each feature in one regression.
 LEAST_PAIRS, WORTHWHILE_PAIRS, MOST_PAIRS = 2, 3, 12
 FEATURES_FOR_CUTS = range(9, 257)  # where they beat further walks, and their set-up is cheap
 CUTS_GAIN = 2  # walks take about this many times their model rows for the same noise
-LEAST_ACTIVE_FOR_CUTS, MOST_ACTIVE_FOR_EXACT = 5, 16
+LEAST_ACTIVE_FOR_CUTS = 5
 FIRST_SHARE = 10  # of a budget that is spent in full, one part in this many goes to the first walks
-OVERSHOOT, MOST_GROWTH = 1.1, 8  # a stage aims past the tolerance, but costs at most this many times those before it
 LEAST_STEPS_TO_NARROW, LEAST_MOVES_TO_NARROW = 1000, 10
 RULE_LIKE = 0.8  # share of repeated draws that agree
-CELLS_IN_A_STAGE = 2**21  # draws x features x outputs
 LEAST_DOUBT = 0.5  # of the roughness of walks
 
 
@@ -119,25 +125,15 @@ class Sampler:
         return self.main.moves > 0
 
     def _squared_error(self, variance: Array, values: Array) -> float:
-        """The worst output's, relative to its values; infinite where nothing was seen.
-
-        Features that stand apart as idle count as one, since the same walks bound all that they do together.
-        """
-        active, sizes = self._active(), (values**2).sum(axis=0)
-        total = variance[active].sum(axis=0) + variance[~active].max(axis=0, initial=0)
-        return float((total / sizes).max()) if sizes.all() else np.inf
+        return squared_error(variance, values, self._active())
 
     def _wanted(self) -> int:
-        """The size of the next stage. Noise falls with the root of the cost, and what is unseen with the cost."""
+        """The size of the next stage."""
         if not self.tolerance:
             return self.budget - self.spent
         estimate, missed = self._merged()
-        seen, unseen = (
-            self._squared_error(variance, estimate.values) / self.tolerance**2
-            for variance in (estimate.variance, missed)
-        )
-        growth = min(OVERSHOOT * (seen + (seen**2 + 4 * unseen) ** 0.5) / 2 - 1, MOST_GROWTH)
-        return self._with_remainder(max(self.least, int(self.spent * growth)))
+        seen, unseen = (self._squared_error(variance, estimate.values) for variance in (estimate.variance, missed))
+        return self._with_remainder(max(self.least, next_stage(self.spent, seen, unseen, self.tolerance)))
 
     def _is_rule_like(self) -> bool:
         """Whether repeated draws mostly agree, but not always; or no feature has done anything yet."""
@@ -176,7 +172,7 @@ class Sampler:
         elif count >= LEAST_ACTIVE_FOR_CUTS and wanted >= for_cuts and self._cuts_would_pay(wanted):
             if self.tolerance and not self.refined:  # cuts learn faster than the walks that `wanted` was judged by
                 wanted = max(for_cuts, wanted // 2)
-            self.refined = self._stage("kernel", wanted, active, self.refined)
+            self.refined = self._stage("interpolation", wanted, active, self.refined)
         else:
             return False
         return True
@@ -221,13 +217,15 @@ class Sampler:
         return earlier
 
     def _design(self, method: str, features: int, budget: int) -> Design:
+        affordable, weights = budget // (2 * self.size), self.game.weights
+        if method == "interpolation":
+            least, most = WORTHWHILE_PAIRS * features, coalitions_at_most(features, bool(self.tolerance))
+            count = coalitions_for_each(affordable, weights, min(least, most), most, not self.tolerance)
+            return interpolant(features, count, False, False, self.seed)
         if method == "kernel":
-            pairs = LEAST_PAIRS * features if self.game.stochastic else budget // (2 * self.size)
-            # Where weights are uneven, smaller regressions let the heavy rows have more of them.
-            unevenness = round(self.size * (self.game.weights**2).sum())
-            pairs //= max(-(-pairs // (MOST_PAIRS * features)), min(unevenness, pairs // (WORTHWHILE_PAIRS * features)))
-            step = max(1, features // 10)  # few sizes, so that explained rows can share their designs
-            return paired_regression(features, max(pairs // step * step, LEAST_PAIRS * features), self.seed)
+            least = LEAST_PAIRS * features
+            count = coalitions_for_each(affordable, weights, least, MOST_PAIRS * features, True)
+            return paired_regression(features, least if self.game.stochastic else count, self.seed)
         if method == "sampling":
             return Marginals(features, self.rng)
         return EveryCoalition(features) if method == "exact" else AntitheticWalk(features)

@@ -54,7 +54,7 @@ def shapley_values(
         model: a function of a batch of rows, an agent, a torch module, or a fitted model of scikit-learn,
             XGBoost, LightGBM or CatBoost. A classifier is explained through its probabilities, or else its scores.
         rows, background: arrays or tensors (n, features), or data frames or dicts, which are matched by name.
-        method: "auto", "exact", "permutation", "kernel", "sampling" or "partition".
+        method: "auto", "exact", "interpolation", "permutation", "kernel", "sampling" or "partition".
         budget: the most model rows to spend on each explained row.
         tolerance: stop sampling a row once the norm of its standard errors is this share of the norm of its values.
             The default is 0.02, but a `budget` given alone is spent in full.
@@ -98,10 +98,12 @@ def attribute(
     background_is_sample: bool,
     progress: Progress,
     pairs: bool = False,
+    for_pairs: bool = False,
 ) -> Attribution:
     """`shapley_values` of a model that is already wrapped, on any rows in the encoding that it was wrapped for.
 
-    With `pairs`, the result also holds the interactions, where they can be had.
+    With `pairs`, the result also holds the interactions, where they can be had. With `for_pairs` as well, the budget
+    and the tolerance are for values and pairs together.
     """
     _check_options(method, budget, tolerance)
     require_count("The number of background rows", len(inputs.background), most=plan.MAX_BACKGROUND)
@@ -111,7 +113,7 @@ def attribute(
     blocks = min(BACKGROUND_BLOCKS, int(kept.sum())) if background_is_sample else 1
     problem = Problem(function, inputs.rows, inputs.background[kept], shares[kept], owners, stochastic, blocks)
     result = from_own_trees(problem, progress, pairs) if method in ("auto", "exact") else None
-    result = result or _as_black_box(problem, method, budget, tolerance, seed, progress, pairs)
+    result = result or _as_black_box(problem, method, budget, tolerance, seed, progress, pairs, for_pairs)
     result = replace(result, data=_feature_values(inputs, owners), feature_names=names)
     result = replace(result, notes=(*result.notes, *function.notes))
     if outputs := function.output_names:
@@ -128,11 +130,13 @@ def _as_black_box(
     seed: int,
     progress: Progress,
     pairs: bool,
+    for_pairs: bool,
 ) -> Attribution:
     has_fast = has_fast_path(problem.model)
-    plans = plan.plan_rows(problem, method, budget, has_fast)
+    plans = plan.plan_rows(problem, method, budget, has_fast, for_pairs)
     if tolerance is None:
-        tolerance = plan.DEFAULT_TOLERANCE if budget is None else 0.0
+        usual = plan.PAIRS_TOLERANCE if for_pairs else plan.DEFAULT_TOLERANCE
+        tolerance = usual if budget is None else 0.0
     plan.require_affordable(sum(p.least if tolerance or p.method == "exact" else p.budget for p in plans))
 
     table = np.concatenate([problem.rows, problem.background])

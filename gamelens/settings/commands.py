@@ -56,7 +56,7 @@ class SurrogateSettings(ExplanationSettings):
 
 class ExplainSettings(ExplanationSettings):
     CHOICES: ClassVar = ("method", "summarise", "instance")
-    method: Literal["auto", "exact", "permutation", "kernel", "sampling", "partition"] = "auto"
+    method: Literal["auto", "exact", "interpolation", "permutation", "kernel", "sampling", "partition"] = "auto"
     budget: int | None = Field(None, ge=1)
     tolerance: float | None = Field(None, gt=0)
     stochastic: bool = False
