@@ -1,7 +1,7 @@
 """Choose the coalitions that tell most about the Shapley values, under a `ProductKernel`.
 
 Each is the candidate that most lowers the values' posterior variance (Huszár and Duvenaud, 2012). Left alone, that
-would trust the prior and skip whole sizes, where a rule may hide. So every size keeps an equal quota.
+would trust the prior and skip whole sizes, where a rule may hide. So every size keeps a quota.
 """
 
 import itertools
@@ -12,20 +12,23 @@ import numpy as np
 from gamelens.aliases import Array
 from gamelens.explain.product_kernel import ProductKernel
 
-CANDIDATES = 6  # for each coalition, in the pool and again on a block's shortlist
+LEAST_CANDIDATES, MOST_CANDIDATES, USUAL_POOL = 4, 10, 6000  # for each coalition; and in all
+SHORTLISTED = 6  # for each coalition of a block
 BLOCK = 32  # coalitions chosen between two updates of the whole pool
 LINEAR = 3.0  # the prior variance of a linear term: large, as the fit leaves those free
 NUGGET = 1e-3  # keeps single precision from taking rounding for information
 
 
-def informative_coalitions(kernel: ProductKernel, count: int, singles: bool, lean: float, rng: np.random.Generator) -> Array:
+def informative_coalitions(kernel: ProductKernel, count: int, singles: bool, central: bool, rng: np.random.Generator) -> Array:
     """(1 + count, places): the empty coalition first, and then by size. Each stands for its complement too.
 
-    With `singles`, every coalition of one is among them, in the order of the places.
+    With `singles`, every coalition of one is among them, in the order of the places. With `central`, the quotas grow
+    towards the middle sizes, which tell most if the prior is right.
     """
     places = len(kernel.strengths)
-    quotas = _quotas(places, count, singles, lean)
-    pool = np.concatenate([_distinct(places, size, CANDIDATES * quota, rng) for size, quota in enumerate(quotas)])
+    quotas = _quotas(places, count, singles, central)
+    each = min(max(USUAL_POOL // count, LEAST_CANDIDATES), MOST_CANDIDATES)
+    pool = np.concatenate([_distinct(places, size, each * quota, rng) for size, quota in enumerate(quotas)])
     sizes = pool.sum(axis=1)
     posterior = _Posterior(kernel, (2 * pool - 1).astype(np.float32), 1 + count)
     whole = np.bincount(sizes) == quotas
@@ -36,7 +39,7 @@ def informative_coalitions(kernel: ProductKernel, count: int, singles: bool, lea
         block, gains = wanted[first : first + BLOCK], posterior.gains()
         shortlist = np.concatenate(
             [
-                edges[size] + np.argsort(-gains[edges[size] : edges[size + 1]])[: CANDIDATES * needed]
+                edges[size] + np.argsort(-gains[edges[size] : edges[size + 1]])[: SHORTLISTED * needed]
                 for size, needed in enumerate(np.bincount(block))
             ]
         )
@@ -49,10 +52,10 @@ def available(places: int, size: int) -> int:
     return math.comb(places, size) // (2 if 2 * size == places else 1)
 
 
-def _quotas(places: int, count: int, singles: bool, lean: float) -> Array:
-    """For each size up to half: an equal share, or all that there are."""
+def _quotas(places: int, count: int, singles: bool, central: bool) -> Array:
+    """For each size up to half: its share, or all that there are."""
     sizes = np.arange(1, places // 2 + 1)
-    claims = (sizes * (places - sizes)) ** lean * np.where(2 * sizes == places, 1, 2)
+    claims = (sizes * (places - sizes)) ** int(central) * np.where(2 * sizes == places, 1, 2)
     quotas, left = [1], count
     for size in sizes.tolist():
         share = max(1, round(left * claims[size - 1] / claims[size - 1 :].sum()))

@@ -5,6 +5,7 @@ factorisation serves every draw of every row.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,30 +19,32 @@ from gamelens.explain.product_kernel import ProductKernel
 LEAST_FOR_A_FEATURE = 3  # coalitions in a design, each with its complement
 MOST_COALITIONS, MOST_IN_A_STAGE = 2048, 512  # the set-up grows with their cube
 NUGGET = 1e-9
-RANKED_LEAN, PAIRS_LEAN = 1.0, 0.0
+STRENGTH, PAIRS_STRENGTH = 2.4, 1.8
 ROOM_FOR_FREE_PAIRS = 3  # coalitions for each pair, from which the pairs' own terms are fitted without a prior
-CAUTION = 0.0  # the prior's doubt about a value is raised by this power of the jackknife's
+
+
+
+class Style(NamedTuple):
+    ranked: bool = False  # the strongest features take the first places
+    balanced: bool = True  # each size counts as in the exact formula. With shuffled places, that leaves no bias.
+    pairs: bool = False  # these are always balanced
 
 
 class Interpolant(Design):
-    """`count` coalitions and their complements.
-
-    `ranked` expects the strongest features in the first places. Otherwise the places are to be shuffled, and the
-    estimates are then unbiased for every game. With `ranked` or `pairs`, the first masks are those of one place.
-    """
+    """`count` coalitions and their complements. If ranked or for pairs, the first masks are those of one place."""
 
     knows_its_variance = True
 
-    def __init__(self, features: int, count: int, ranked: bool, pairs: bool, rng: np.random.Generator) -> None:
-        kernel = ProductKernel.for_places(features, ranked)
-        lean = RANKED_LEAN if ranked else PAIRS_LEAN * pairs
+    def __init__(self, features: int, count: int, style: Style, rng: np.random.Generator) -> None:
+        ranked, balanced, pairs = style
+        kernel = ProductKernel.for_places(features, ranked, PAIRS_STRENGTH if pairs else STRENGTH)
         with threadpool_limits(1, "blas"):  # so that the number of threads changes no choice
-            chosen = informative_coalitions(kernel, count, ranked or pairs, lean, rng)
+            chosen = informative_coalitions(kernel, count, ranked or pairs, not balanced, rng)
         self.masks, self.pairs = np.concatenate([chosen[1:], ~chosen[1:]]), pairs
         signs, sizes = 2.0 * chosen - 1, chosen.sum(axis=1)
         sampled = np.array([held < available(features, size) for size, held in enumerate(np.bincount(sizes))])[sizes]
-        self._fits = [_fit_values(kernel, signs, sizes, sampled, not ranked)]
-        self._fits += [_fit_pairs(kernel, signs, sizes, sampled, not ranked)] if pairs else []
+        self._fits = [_fit_values(kernel, signs, sizes, sampled, balanced)]
+        self._fits += [_fit_pairs(kernel, signs, sizes, sampled)] if pairs else []
         self.expected_variance = self._fits[-1].expected_variance
         squares = self._fits[-1].weights[sampled] ** 2
         self.steps = 2 * (squares.sum() / (squares**2).sum()) ** 0.5  # from the weight that the noise mostly lies in
@@ -98,7 +101,7 @@ class _Fit:
         squares = self.weights[sampled] ** 2
         ratios = doubts / (1 / own @ squares).clip(1e-300)
         self.expected_variance = float(doubts.sum())
-        self._spread = (squares * ratios ** (1 - CAUTION)).astype(np.float32)
+        self._spread = (squares * ratios).astype(np.float32)
         self._left_out = (self._precision[:, sampled] / own).astype(np.float32)
         del self._covariance, self._precision, self._with_targets
 
@@ -112,11 +115,11 @@ class _Fit:
         return parts @ self.weights, scale**2 * (squares @ self._spread), surprise
 
 
-def _fit_values(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array, unbiased: bool) -> _Fit:
+def _fit_values(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array, balanced: bool) -> _Fit:
     features = signs.shape[1]
     fit = _Fit(kernel, signs, -1, signs)
     fit.aim_at(kernel.with_values(signs), 2 * np.eye(features))
-    if unbiased:
+    if balanced:
         in_size, halves = _by_size(sizes, features, 1)
         fit.remove_bias(signs - signs.mean(axis=1, keepdims=True), in_size, 2 * halves)
     # The values add up to twice the odd part of the full coalition, whatever was rounded above.
@@ -125,7 +128,7 @@ def _fit_values(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Arra
     return fit
 
 
-def _fit_pairs(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array, unbiased: bool) -> _Fit:
+def _fit_pairs(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array) -> _Fit:
     """A feature's pairs add up to its step at the full coalition less that at the empty one, which is known."""
     features = signs.shape[1]
     first, second = np.tril_indices(features, -1)
@@ -133,13 +136,12 @@ def _fit_pairs(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array
     free = len(first) if len(signs) >= ROOM_FOR_FREE_PAIRS * len(first) else 0
     fit = _Fit(kernel, signs, 1, np.column_stack([np.ones(len(signs)), products[:, :free]]))
     fit.aim_at(kernel.with_pairs(signs), 4 * np.eye(1 + free, len(first), -1))
-    if unbiased:
-        sums = signs * signs.sum(axis=1, keepdims=True) - 1
-        common = sums.sum(axis=1, keepdims=True) / (features - 1)
-        contrasts = products - (sums[:, first] + sums[:, second] - common) / (features - 2)
-        in_size, halves = _by_size(sizes, features, 2)
-        # Of all pairs' terms, this many dimensions are left once each feature's sum is taken out.
-        fit.remove_bias(contrasts, in_size, 4 * halves * (len(first) - features) / (features - 3))
+    sums = signs * signs.sum(axis=1, keepdims=True) - 1
+    common = sums.sum(axis=1, keepdims=True) / (features - 1)
+    contrasts = products - (sums[:, first] + sums[:, second] - common) / (features - 2)
+    in_size, halves = _by_size(sizes, features, 2)
+    # Of all pairs' terms, this many dimensions are left once each feature's sum is taken out.
+    fit.remove_bias(contrasts, in_size, 4 * halves * (len(first) - features) / (features - 3))
     fit.calibrate(kernel.variances()[1], sampled)
     return fit
 
@@ -157,5 +159,5 @@ def coalitions_at_most(features: int, in_stages: bool) -> int:
 
 
 @lru_cache(maxsize=8)
-def interpolant(features: int, count: int, ranked: bool, pairs: bool, seed: int) -> Interpolant:
-    return Interpolant(features, count, ranked, pairs, np.random.default_rng(seed))
+def interpolant(features: int, count: int, style: Style, seed: int) -> Interpolant:
+    return Interpolant(features, count, style, np.random.default_rng(seed))

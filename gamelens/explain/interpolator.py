@@ -9,9 +9,10 @@ from gamelens.explain.coalition_game import CoalitionGame, Draws
 from gamelens.explain.design import Design
 from gamelens.explain.estimate import Estimate
 from gamelens.explain.exact import EveryCoalition
-from gamelens.explain.interpolant import LEAST_FOR_A_FEATURE, Interpolant, coalitions_at_most, interpolant
+from gamelens.explain.interpolant import LEAST_FOR_A_FEATURE, Interpolant, Style, coalitions_at_most, interpolant
 from gamelens.explain.passes import from_one_pass, least_draws, random_places, run_passes
 from gamelens.explain.probing import MOST_SOURCES, Probe, are_idle, probe_cost
+from gamelens.explain.shrinkage import shrunk
 from gamelens.explain.stages import (
     CELLS_IN_A_STAGE,
     MOST_ACTIVE_FOR_EXACT,
@@ -26,6 +27,7 @@ FIRST_ROWS = 10_000  # before sampling may stop, so that a jump with a chance of
 LEAST_CHECKED, CHECKED_SHARE = 64, 10  # rows, and one in this many of a stage, that test the idle features
 CHECKED_IF_SPARSE = 4
 ROWS_FOR_A_STEP = 4  # of those
+MOST_UNBALANCED = 12  # sources: with more, noise has averaged out so far that the prior's bias would show
 DISORDER = 0.5  # in the logarithm of a strength, so that background rows which are alike do not err alike
 
 
@@ -94,10 +96,16 @@ class Interpolator:
     def estimate(self) -> Estimate:
         """With a variance that allows for what the stages could have missed. Pairs follow the features."""
         assert self.found is not None
-        return replace(self.found, variance=self.found.variance + self._unseen())
+        values, variance, count = self.found.values.copy(), self.found.variance.copy(), len(self.active)
+        among = count + np.flatnonzero(self._entries(self.active)[count:])
+        for output in range(self.game.outputs if len(among) else 0):
+            own = (among, output)
+            values[own], variance[own] = shrunk(values[own], variance[own], int(self.active.sum()))
+        return replace(self.found, values=values, variance=variance + self._unseen())
 
     def is_precise(self) -> bool:
-        return bool(self.tolerance) and self._squared_error(self.estimate().variance) < self.tolerance**2
+        assert self.found is not None
+        return bool(self.tolerance) and self._squared_error(self.found.variance + self._unseen()) < self.tolerance**2
 
     def _squared_error(self, variance: Array) -> float:
         assert self.found is not None
@@ -171,7 +179,7 @@ class Interpolator:
             count = coalitions_for_each(min(budget // (2 * self.size), most), np.ones(1), least, most, True)
         else:
             count = coalitions_for_each(budget // (2 * self.size), self.game.weights, least, most, not self.tolerance)
-        return interpolant(features, count, ranked, self.pairs, self.seed)
+        return interpolant(features, count, Style(ranked, not ranked or self.pairs or self.size > MOST_UNBALANCED, self.pairs), self.seed)
 
     def _passes(self, design: Design, draws: int, precision: float) -> None:
         found, jumps = run_passes(self.game, self._playing(), design, draws, self.rng)

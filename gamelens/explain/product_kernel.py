@@ -12,7 +12,6 @@ import numpy as np
 
 from gamelens.aliases import Array
 
-TOTAL_STRENGTH = 2.4
 STEEPNESS, WEAKEST, STRONGEST = 1.3, 0.08, 0.7  # of ranked places
 NODES, _weights = np.polynomial.legendre.leggauss(12)  # the integrands are smooth, so few give double precision
 WEIGHTS = _weights / 2
@@ -23,11 +22,11 @@ class ProductKernel:
     strengths: Array  # (places,)
 
     @classmethod
-    def for_places(cls, places: int, ranked: bool) -> "ProductKernel":
+    def for_places(cls, places: int, ranked: bool, total: float) -> "ProductKernel":
         """All alike, or `ranked`: falling off as the order statistics of an exponential distribution do."""
         quantiles = (np.arange(places) + 0.5) / places
         profile = (WEAKEST - np.log(quantiles)) ** STEEPNESS if ranked else np.ones(places)
-        return cls(np.minimum(TOTAL_STRENGTH * profile / profile.sum(), STRONGEST))
+        return cls(np.minimum(total * profile / profile.sum(), STRONGEST))
 
     def between(self, signs: Array, others: Array, parity: int) -> Array:
         """The covariance of the odd (parity -1) or even (+1) parts, in the precision of `signs`."""

@@ -7,7 +7,7 @@ from gamelens.explain.coalition_game import CoalitionGame
 from gamelens.explain.design import Design
 from gamelens.explain.estimate import Estimate, ratio
 from gamelens.explain.exact import EveryCoalition
-from gamelens.explain.interpolant import coalitions_at_most, interpolant
+from gamelens.explain.interpolant import Style, coalitions_at_most, interpolant
 from gamelens.explain.kernel import paired_regression
 from gamelens.explain.passes import least_draws, run_passes
 from gamelens.explain.permutation import AntitheticWalk
@@ -221,7 +221,7 @@ class Sampler:
         if method == "interpolation":
             least, most = WORTHWHILE_PAIRS * features, coalitions_at_most(features, bool(self.tolerance))
             count = coalitions_for_each(affordable, weights, min(least, most), most, not self.tolerance)
-            return interpolant(features, count, False, False, self.seed)
+            return interpolant(features, count, Style(), self.seed)
         if method == "kernel":
             least = LEAST_PAIRS * features
             count = coalitions_for_each(affordable, weights, least, MOST_PAIRS * features, True)
