@@ -12,14 +12,16 @@ import numpy as np
 from gamelens.aliases import Array
 from gamelens.explain.product_kernel import ProductKernel
 
-LEAST_CANDIDATES, MOST_CANDIDATES, USUAL_POOL = 4, 10, 6000  # for each coalition; and in all
+LEAST_CANDIDATES, MOST_CANDIDATES, USUAL_POOL = 5, 10, 6000  # for each coalition; and in all
 SHORTLISTED = 6  # for each coalition of a block
 BLOCK = 32  # coalitions chosen between two updates of the whole pool
 LINEAR = 3.0  # the prior variance of a linear term: large, as the fit leaves those free
 NUGGET = 1e-3  # keeps single precision from taking rounding for information
 
 
-def informative_coalitions(kernel: ProductKernel, count: int, singles: bool, central: bool, rng: np.random.Generator) -> Array:
+def informative_coalitions(
+    kernel: ProductKernel, count: int, singles: bool, central: bool, rng: np.random.Generator
+) -> Array:
     """(1 + count, places): the empty coalition first, and then by size. Each stands for its complement too.
 
     With `singles`, every coalition of one is among them, in the order of the places. With `central`, the quotas grow

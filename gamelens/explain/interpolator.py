@@ -9,14 +9,19 @@ from gamelens.explain.coalition_game import CoalitionGame, Draws
 from gamelens.explain.design import Design
 from gamelens.explain.estimate import Estimate
 from gamelens.explain.exact import EveryCoalition
-from gamelens.explain.interpolant import LEAST_FOR_A_FEATURE, Interpolant, Style, coalitions_at_most, interpolant
+from gamelens.explain.interpolant import (
+    LEAST_FOR_A_FEATURE,
+    Style,
+    coalitions_at_most,
+    design_size,
+    interpolant,
+)
 from gamelens.explain.passes import from_one_pass, least_draws, random_places, run_passes
 from gamelens.explain.probing import MOST_SOURCES, Probe, are_idle, probe_cost
 from gamelens.explain.shrinkage import shrunk
 from gamelens.explain.stages import (
     CELLS_IN_A_STAGE,
     MOST_ACTIVE_FOR_EXACT,
-    coalitions_for_each,
     next_stage,
     squared_error,
 )
@@ -27,7 +32,9 @@ FIRST_ROWS = 10_000  # before sampling may stop, so that a jump with a chance of
 LEAST_CHECKED, CHECKED_SHARE = 64, 10  # rows, and one in this many of a stage, that test the idle features
 CHECKED_IF_SPARSE = 4
 ROWS_FOR_A_STEP = 4  # of those
-MOST_UNBALANCED = 12  # sources: with more, noise has averaged out so far that the prior's bias would show
+MOST_UNBALANCED = 10  # sources: with more, noise has averaged out so far that the prior's bias would show
+# Ranked draws have a bias, and so a part of their variance in common.
+RANKED_CAUTION, SHARED_ERROR = 1.15, 0.04
 DISORDER = 0.5  # in the logarithm of a strength, so that background rows which are alike do not err alike
 
 
@@ -55,8 +62,6 @@ class Interpolator:
     their errors average out. Features that the probe found idle are left out for as long as checks agree.
     """
 
-    method = "interpolation"
-
     def __init__(
         self, game: CoalitionGame, probe: Probe | None, budget: int, tolerance: float, pairs: bool, seed: int, row: int
     ) -> None:
@@ -81,8 +86,8 @@ class Interpolator:
         """Sample on, given what is `known` of the model's jumps. False if exact values are the better buy."""
         self.jumps |= known
         while not self.is_precise() and (left := self.budget - self.spent) >= self.least + 2 * LEAST_CHECKED:
-            if not self.tolerance and self.precision == np.inf:
-                break
+            if not self.tolerance and (self.precision == np.inf or left < self.spent):
+                break  # what is left would add little
             wanted = left
             if self.tolerance:
                 assert self.found is not None
@@ -137,12 +142,11 @@ class Interpolator:
             self.found, self.precision = None, 0.0
             self._passes(EveryCoalition(count, self.pairs), self.size, np.inf)
         elif self.probe and self.size <= MOST_SOURCES and not self.found:
-            self._ranked(self.probe, self._design(budget + 2 * count * self.size, True))
+            self._ranked(self.probe, budget // (2 * self.size) + count)
             if self.tolerance and end - self.spent >= self.least:
                 self._stage(end - self.spent)
         else:
-            is_small = count <= LEAST_FEATURES  # and so stochastic
-            design = EveryCoalition(count, self.pairs) if is_small else self._design(budget, False)
+            design = self._shuffled_design(budget // (2 * self.size))
             draws = budget // (len(design.masks) + 2 * self.game.stochastic)
             parts = -(-draws // max(2 * self.size, CELLS_IN_A_STAGE // (design.entries * self.game.outputs)))
             for part in range(parts):
@@ -169,17 +173,12 @@ class Interpolator:
         if not holds:
             self.active, self.found, self.precision = np.ones_like(self.active), None, 0.0
 
-    def _design(self, budget: int, ranked: bool) -> Interpolant:
+    def _shuffled_design(self, affordable: int) -> Design:
         features = int(self.active.sum())
-        most = coalitions_at_most(features, bool(self.tolerance))
-        least = min(LEAST_FOR_A_FEATURE * features, most)
-        if self.game.stochastic:
-            count = least
-        elif ranked:
-            count = coalitions_for_each(min(budget // (2 * self.size), most), np.ones(1), least, most, True)
-        else:
-            count = coalitions_for_each(budget // (2 * self.size), self.game.weights, least, most, not self.tolerance)
-        return interpolant(features, count, Style(ranked, not ranked or self.pairs or self.size > MOST_UNBALANCED, self.pairs), self.seed)
+        if features <= LEAST_FEATURES:  # of a stochastic model, or it would have been solved
+            return EveryCoalition(features, self.pairs)
+        count = design_size(features, 0 if self.game.stochastic else affordable, self.game.weights, self.tolerance)
+        return interpolant(features, count, Style(pairs=self.pairs), self.seed)
 
     def _passes(self, design: Design, draws: int, precision: float) -> None:
         found, jumps = run_passes(self.game, self._playing(), design, draws, self.rng)
@@ -188,20 +187,32 @@ class Interpolator:
             found = replace(found, agreement=np.zeros_like(found.agreement))
         self._add(found, jumps, draws * precision)
 
-    def _ranked(self, probe: Probe, design: Interpolant) -> None:
-        """One draw for each source, which takes the coalitions of one, and of all but one, from the probe."""
-        features, sources = int(self.active.sum()), np.arange(self.size)
-        noise = np.exp(DISORDER * self.rng.normal(size=(self.size, features)) * (self.size > 1))
-        ranking = np.argsort(-probe.strengths[:, self.active] * noise, axis=1, kind="stable")
-        orders = ranking.argsort(axis=1)
+    def _ranked(self, probe: Probe, affordable: int) -> None:
+        """Each source can afford this many coalitions. Those of one, and of all but one, come from the probe."""
+        features = int(self.active.sum())
+        most = coalitions_at_most(features, self.tolerance)
+        repeats = 1 if self.tolerance else min(max(1, round(affordable / most)), MOST_SOURCES // self.size)
+        count = design_size(features, min(affordable // repeats, most), np.ones(1), self.tolerance)
+        sources = np.repeat(np.arange(self.size), repeats)
+        style = Style(True, self.pairs or len(sources) > MOST_UNBALANCED, self.pairs)
+        design = interpolant(features, count, style, self.seed)
+
+        noise = np.exp(DISORDER * self.rng.normal(size=(len(sources), features)) * (len(sources) > 1))
+        ranking = np.argsort(-probe.strengths[sources][:, self.active] * noise, axis=1, kind="stable")
+        orders, ends, outputs = ranking.argsort(axis=1), probe.ends[sources], self.game.outputs
         masks = design.masks.reshape(2, -1, features)[:, features:].reshape(-1, features)
         fresh = self.game.worth(masks, Draws(sources, random_places(self.game, self._playing(), orders, self.rng)))
-        known = np.take_along_axis(probe.worth[:, :, self.active], ranking[:, None, :, None], axis=2)
-        worth = np.concatenate([known, fresh.reshape(self.size, 2, -1, self.game.outputs)], axis=2)
-        by_place = design.solve(worth.reshape(self.size, -1, self.game.outputs), probe.ends[:, 0], probe.ends[:, 1])
-        self.spent += self.size * len(masks)
-        found, jumps = from_one_pass(self.game, design, design.by_feature(by_place, orders), probe.ends)
-        self._add(found, jumps, self.size / design.expected_variance)
+        known = np.take_along_axis(probe.worth[sources][:, :, self.active], ranking[:, None, :, None], axis=2)
+        worth = np.concatenate([known, fresh.reshape(len(sources), 2, -1, outputs)], axis=2)
+        solution = design.by_feature(
+            design.solve(worth.reshape(len(sources), -1, outputs), *ends.swapaxes(0, 1)), orders
+        )
+
+        self.spent += len(sources) * len(masks)
+        found, jumps = from_one_pass(self.game, design, solution, ends, np.full(self.size, repeats))
+        shared = SHARED_ERROR * np.tensordot(self.game.weights[sources] / repeats, solution.roughness**0.5, 1) ** 2
+        found = replace(found, variance=RANKED_CAUTION * found.variance + shared)
+        self._add(found, jumps, len(sources) / design.expected_variance)
 
     def _playing(self) -> Array:
         """The active features among all of the game's."""

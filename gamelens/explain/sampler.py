@@ -7,7 +7,7 @@ from gamelens.explain.coalition_game import CoalitionGame
 from gamelens.explain.design import Design
 from gamelens.explain.estimate import Estimate, ratio
 from gamelens.explain.exact import EveryCoalition
-from gamelens.explain.interpolant import Style, coalitions_at_most, interpolant
+from gamelens.explain.interpolant import LEAST_FOR_A_FEATURE, Style, design_size, interpolant
 from gamelens.explain.kernel import paired_regression
 from gamelens.explain.passes import least_draws, run_passes
 from gamelens.explain.permutation import AntitheticWalk
@@ -22,7 +22,7 @@ from gamelens.explain.stages import (
 from gamelens.explain.unseen import Jumps
 
 # Pairs of coalitions for each feature in one regression.
-LEAST_PAIRS, WORTHWHILE_PAIRS, MOST_PAIRS = 2, 3, 12
+LEAST_PAIRS, MOST_PAIRS = 2, 12
 FEATURES_FOR_CUTS = range(9, 257)  # where they beat further walks, and their set-up is cheap
 CUTS_GAIN = 2  # walks take about this many times their model rows for the same noise
 LEAST_ACTIVE_FOR_CUTS = 5
@@ -51,7 +51,7 @@ def least_cost(method: str, features: int, background: int, stochastic: bool) ->
 class Sampler:
     """Stages of `method` on all live features, which `permutation` refines where it can.
 
-    A step of a walk tells about one feature, but a single cut of a permutation, through a regression, about all of
+    A step of a walk tells about one feature, but a single cut of a permutation, through an `Interpolant`, about all of
     them. And where the walks find few features active, every coalition of those is cheap. Only walks can show that the
     other features are idle, so they go on for as long as that doubt is the larger part of the error.
     """
@@ -148,7 +148,7 @@ class Sampler:
         unseen = self.jumps.variance(walks.agreement, walks.steps)
         if refined is None:
             return walks, unseen
-        # Walks are precise for weak features, and give an idle one exactly zero; regression suits the strong ones.
+        # Walks are precise for weak features, and give an idle one exactly zero; cuts suit the strong ones.
         # Few repeats can miss a rare interaction, so rough walks are doubted even where their repeats agree.
         doubt = np.maximum(walks.variance, LEAST_DOUBT * walks.roughness)
         both = self.jumps.variance(walks.agreement, walks.steps + refined.steps)
@@ -165,7 +165,7 @@ class Sampler:
             self.refined, self.refined_on = None, active
         count = int(active.sum())
         every_coalition = draw_cost("exact", count, False) * self.size
-        for_cuts = 2 * WORTHWHILE_PAIRS * count * self.size
+        for_cuts = 2 * LEAST_FOR_A_FEATURE * count * self.size
         solved = self.refined is not None and not self.refined.variance.any()
         if not solved and not active.all() and 1 < count <= MOST_ACTIVE_FOR_EXACT and every_coalition <= wanted:
             self.refined = self._stage("exact", every_coalition, active, None)
@@ -219,9 +219,7 @@ class Sampler:
     def _design(self, method: str, features: int, budget: int) -> Design:
         affordable, weights = budget // (2 * self.size), self.game.weights
         if method == "interpolation":
-            least, most = WORTHWHILE_PAIRS * features, coalitions_at_most(features, bool(self.tolerance))
-            count = coalitions_for_each(affordable, weights, min(least, most), most, not self.tolerance)
-            return interpolant(features, count, Style(), self.seed)
+            return interpolant(features, design_size(features, affordable, weights, self.tolerance), Style(), self.seed)
         if method == "kernel":
             least = LEAST_PAIRS * features
             count = coalitions_for_each(affordable, weights, least, MOST_PAIRS * features, True)
