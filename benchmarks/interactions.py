@@ -2,11 +2,11 @@
 
 shapiq 1.8.0's tree explainer is far from its own exact computer on XGBoost models, so the gap is large for those.
 
-Usage: interactions.py [exact|trees]
+Usage: interactions.py [exact|sampled|trees]
 """
 
+import itertools
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -14,11 +14,13 @@ from functools import partial
 import models
 import numpy as np
 import shapiq
-from shapley import as_game
+from shapley import as_game, proxy
 from threadpoolctl import threadpool_limits
+from timing import cpu_timed
 from tree_models import MODELS as TREE_MODELS
 
-from gamelens.explain import interaction_values, shapley_values
+from gamelens.explain import attribution_error, interaction_values, shapley_values
+from gamelens.explain.interpolant import interpolant
 
 SEED = 5
 EXACT_CASES = [
@@ -31,6 +33,8 @@ EXACT_CASES = [
     (12, 800, 2),
     (16, 10, 1),
 ]
+# Background rows, coalitions for each, and explained rows.
+SAMPLED_CASES = ((1, 4000, 3), (10, 2000, 2), (100, 2000, 1))
 TREE_ROWS, TREE_BACKGROUND, TRAINING = 200, 100, 8000
 
 
@@ -57,9 +61,8 @@ def cpu_seconds(function: Callable, repeats: int = 3) -> tuple[object, float]:
     """The result and the best time. A slow call is not repeated."""
     best = np.inf
     for _ in range(repeats):
-        start = time.process_time()
-        result = function()
-        best = min(best, time.process_time() - start)
+        result, seconds = cpu_timed(function)
+        best = min(best, seconds)
         if best > 2:
             break
     return result, best
@@ -86,6 +89,43 @@ def exact() -> None:
             compare(case, exactly_by_shapiq, kind(features, SEED), table[:count], table[count:], method="exact")
 
 
+def approximators(features: int) -> dict[str, shapiq.Approximator]:
+    """Those that came first in some case. SVARM-IQ, SHAP-IQ and permutations are far behind, and slow."""
+    kinds = shapiq.approximator
+    return {
+        "KernelSHAP-IQ": kinds.KernelSHAPIQ(features, pairing_trick=True, random_state=0),
+        "ProxySHAP": kinds.ProxySHAP(features, proxy_model=proxy(), random_state=0),
+        "ProxySHAP, adjusted": kinds.ProxySHAP(features, proxy_model=proxy(), adjustment=True, random_state=0),
+        "ProxySPEX": kinds.ProxySPEX(n=features, proxy_model=proxy(), hpo=False, random_state=0),
+    }
+
+
+def sampled() -> None:
+    """Errors are of the pairs alone. At 40 features the truth is a run of our own, with 40 times the rows or more."""
+    kinds = (models.bidder, models.network, models.trees, models.bumps)
+    for features, (size, coalitions, count), kind in itertools.product((16, 40), SAMPLED_CASES, kinds):
+        table = np.random.default_rng([SEED, features, size]).normal(size=(count + size, features))
+        job, budget = (kind(features, SEED), table[:count], table[count:]), size * coalitions
+        long_run = ("exact",) if features <= 16 else ("auto", max(40 * budget, 2_000_000), SEED + 1)
+        cells = (slice(None), *np.tril_indices(features, -1))
+        truth = interaction_values(*job, *long_run).values[cells]
+        interpolant.cache_clear()
+        ours, seconds = cpu_timed(partial(interaction_values, *job, budget=budget))
+        results = {}
+        for name, peer in approximators(features).items():
+            games = [as_game(job[0], row, job[2]) for row in job[1]]
+            found, took = zip(*(cpu_timed(partial(peer.approximate, coalitions, game)) for game in games), strict=True)
+            results[name] = attribution_error(np.array([as_matrix(own) for own in found])[cells], truth), sum(took)
+        error, best = attribution_error(ours.values[cells], truth), min(results, key=results.get)
+        covered = (np.abs(ours.values[cells] - truth) <= 1.96 * ours.stderr[cells])[np.abs(truth) > 1e-12].mean()
+        print(
+            f"{features} features, {size:3} x {coalitions} {kind.__name__:8} {error:5.1%} in {seconds / count:.2f} s a row, "
+            f"covering {covered:.0%}; {best} {results[best][0]:.1%} in {results[best][1] / count:.2f} s; "
+            f"ratio {error / results[best][0]:.2f}",
+            flush=True,
+        )
+
+
 def trees() -> None:
     for kind, make in TREE_MODELS.items():
         for features, depth in ((8, 10), (40, 4), (40, 10), (40, 16), (200, 10)):
@@ -97,7 +137,7 @@ def trees() -> None:
             compare(case, trees_by_shapiq, *arguments, method="auto", with_diagonal=False)
 
 
-PARTS = {"exact": exact, "trees": trees}
+PARTS = {"exact": exact, "sampled": sampled, "trees": trees}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

@@ -30,6 +30,21 @@ def network(features: int, seed: int, units: int = 32, depth: int = 2):
     return model
 
 
+def bumps(features: int, seed: int):
+    """A kernel machine: 30 Gaussian bumps, with a length scale for each feature."""
+    rng = np.random.default_rng(seed)
+    scales = rng.lognormal(0, 0.6, features) / features**0.5
+    centres, heights = rng.normal(size=(30, features)) * scales, rng.normal(size=30)
+
+    def model(rows):
+        rows = rows * scales
+        return (
+            np.exp(rows @ centres.T - ((rows**2).sum(axis=1, keepdims=True) + (centres**2).sum(axis=1)) / 2) @ heights
+        )
+
+    return model
+
+
 def cheap(features: int, seed: int):
     weights = np.random.default_rng(seed).normal(size=features)
     return lambda rows: rows @ weights + rows[:, 0] * rows[:, 1] * rows[:, 2]

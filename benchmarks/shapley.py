@@ -1,35 +1,33 @@
 """`shapley_values` beside shap, shapiq and lightshap, on one core: error against time and against model rows.
 
-All get the same batched model and all 800 background rows. Peers are timed after a warm-up call, like gamelens.
-Up to 16 features the truth is exact; beyond, it is a run of 16 million model rows with another seed.
+All get the same batched model and the whole background. Times are CPU seconds. At 16 features the truth is exact; beyond,
+it is a run of our own with another seed and at least 30 times the model rows.
 
 Usage: shapley.py [exact|sampled [SEED [FEATURES...]]]
 """
 
+import itertools
 import sys
 import warnings
 from collections.abc import Callable
+from functools import partial
 
+import lightgbm
 import lightshap
 import models
 import numpy as np
 import shap
 import shapiq
 from threadpoolctl import threadpool_limits
-from timing import race, timed
+from timing import cpu_timed, race
 
 from gamelens.explain import attribution_error, shapley_values
+from gamelens.explain.interpolant import interpolant
 
-BACKGROUND = 800
-
-
-class Counted:
-    def __init__(self, model: Callable) -> None:
-        self.model, self.rows = model, 0
-
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
-        self.rows += len(rows)
-        return self.model(np.asarray(rows))
+BACKGROUND = 800  # for exact values
+# Background rows, coalitions for each, and explained rows.
+SAMPLED_CASES = ((1, 1000, 12), (1, 4000, 8), (10, 1000, 6), (100, 1000, 3), (800, 400, 2))
+SAMPLED_MODELS = (models.bidder, models.network, models.trees, models.bumps)
 
 
 def as_game(model: Callable, row: np.ndarray, background: np.ndarray) -> Callable:
@@ -59,25 +57,28 @@ def exact_peers(model: Callable, background: np.ndarray) -> dict[str, Callable]:
     }
 
 
-def sampling_peers(model: Callable, background: np.ndarray, budget: int) -> dict[str, Callable]:
-    features, coalitions = background.shape[1], budget // len(background)
-    masker = shap.maskers.Independent(background, len(background))
-    light = {
-        "bg_X": background,
-        "method": "kernel",
-        "how": "sampling",
-        "tol": 1e-12,
-        "random_state": 0,
-        "verbose": False,
-    }
+def proxy() -> lightgbm.LGBMRegressor:
+    """shapiq 1.8.0 misreads the trees of XGBoost 3.5, its default proxy, and is then off by a factor of three."""
+    return lightgbm.LGBMRegressor(verbose=-1, n_jobs=1)
 
-    def approximate(kind: type) -> Callable:
+
+def sampling_peers(model: Callable, background: np.ndarray, coalitions: int) -> dict[str, Callable]:
+    features, budget = background.shape[1], coalitions * len(background)
+    masker = shap.maskers.Independent(background, len(background))
+    light = {"bg_X": background, "method": "kernel", "how": "sampling", "tol": 1e-12, "verbose": False}
+
+    def approximate(kind: type, **options: object) -> Callable:
         return lambda rows: with_shapiq(
-            lambda game: kind(features, random_state=0).approximate(coalitions, game), model, rows, background
+            lambda game: kind(features, random_state=0, **options).approximate(coalitions, game),
+            model,
+            rows,
+            background,
         )
 
     return {
-        "gamelens": lambda rows: shapley_values(model, rows, background, "permutation", budget).values,
+        "OddSHAP": approximate(shapiq.approximator.OddSHAP),
+        "RegressionMSR": approximate(shapiq.approximator.RegressionMSR, index="SV", proxy_model=proxy()),
+        "LeverageSHAP": approximate(shapiq.approximator.LeverageSHAP),
         "shap Permutation": lambda rows: (
             shap.PermutationExplainer(model, masker, seed=0)(rows, max_evals=coalitions, silent=True).values
         ),
@@ -87,10 +88,10 @@ def sampling_peers(model: Callable, background: np.ndarray, budget: int) -> dict
         "shap Sampling": lambda rows: shap.SamplingExplainer(model, background).shap_values(
             rows, nsamples=budget // 2, silent=True
         ),
-        "shapiq LeverageSHAP": approximate(shapiq.approximator.LeverageSHAP),
-        "shapiq OddSHAP": approximate(shapiq.approximator.OddSHAP),
         "lightshap": lambda rows: (
-            lightshap.explain_any(model, rows, max_iter=max(2, coalitions // (2 * features)), **light).shap_values
+            lightshap.explain_any(
+                model, rows, max_iter=max(2, coalitions // (2 * features)), random_state=0, **light
+            ).shap_values
         ),
     }
 
@@ -118,44 +119,47 @@ def compare_exact(features: int, seed: int) -> None:
         )
 
 
-def compare_sampled(features: int, seed: int) -> None:
-    rng = np.random.default_rng(seed)
-    least = int(2.25 * features * BACKGROUND)
-    for name in ("bidder", "network", "sparse", "trees") if features == 40 else ("bidder", "network"):
-        model = getattr(models, name)(features, seed)
-        rows, background = rng.normal(size=(4, features)), rng.normal(size=(BACKGROUND, features))
-        truth = shapley_values(
-            model,
-            rows,
-            background,
-            "exact" if features <= 16 else "auto",
-            16_000_000 * (4 if features <= 16 else 1),
-            seed + 1,
+def compare_sampled(features: int, seed: int) -> list[float]:
+    """Returns our error over the best peer's, for each case."""
+    rng, ratios = np.random.default_rng([seed, features]), []
+    for (size, coalitions, count), kind in itertools.product(SAMPLED_CASES, SAMPLED_MODELS):
+        model, budget = kind(features, seed), coalitions * size
+        rows, background = rng.normal(size=(count, features)), rng.normal(size=(size, features))
+        long_run = ("exact",) if features <= 16 else ("permutation", max(30 * budget, 1_000_000), seed + 1)
+        truth = shapley_values(model, rows, background, *long_run).values
+
+        interpolant.cache_clear()  # so that the first call pays for its set-up
+        run = partial(shapley_values, model, rows, background, budget=budget)
+        (ours, first), (_, again) = cpu_timed(run), cpu_timed(run)
+        theirs = {
+            peer: cpu_timed(partial(explain, rows))
+            for peer, explain in sampling_peers(model, background, coalitions).items()
+        }
+        errors = {peer: attribution_error(values, truth) for peer, (values, _) in theirs.items()}
+        error, best = attribution_error(ours.values, truth), min(errors, key=errors.get)
+        ratios.append(error / errors[best])
+        covered = (np.abs(ours.values - truth) <= 1.96 * ours.stderr)[truth != 0].mean()
+        others = ", ".join(f"{peer} {errors[peer]:.2%}" for peer in errors if peer != best)
+        print(
+            f"{features} features, {size:3} x {coalitions} {kind.__name__:8} {error:6.2%} in {1e3 * first / count:.0f} ms "
+            f"a row ({1e3 * again / count:.0f} again), covering {covered:.0%}; {best} {errors[best]:.2%} in "
+            f"{1e3 * theirs[best][1] / count:.0f} ms; ratio {ratios[-1]:.2f}; {others}",
+            flush=True,
         )
-        for budget in (least, features * 10_000):
-            counted = Counted(model)
-            for peer, run in sampling_peers(counted, background, budget).items():
-                if budget == least and peer not in ("gamelens", "shap Permutation", "shap Sampling"):
-                    continue  # too few coalitions for a regression
-                if peer in ("gamelens", "shap Permutation"):
-                    run(rows[:1])
-                counted.rows = 0
-                values, seconds = timed(lambda run=run, rows=rows: run(rows))
-                error = attribution_error(values, truth.values)
-                print(
-                    f"{features:3} {name:8} {peer:20} {counted.rows // 4:9,} rows {250 * seconds:7.1f} ms {error:7.2%}",
-                    flush=True,
-                )
+    return ratios
 
 
-def main(part: str = "all", seed: str = "2", *sizes: str) -> None:
+def main(part: str = "all", seed: str = "11", *sizes: str) -> None:
     warnings.simplefilter("ignore")
     shap.explainers._kernel.log.disabled = True
     with threadpool_limits(1):
         for features in map(int, sizes or (4, 8, 16)) if part != "sampled" else ():
             compare_exact(features, int(seed))
-        for features in map(int, sizes or (8, 16, 40, 100)) if part != "exact" else ():
-            compare_sampled(features, int(seed))
+        if part != "exact":
+            ratios = [compare_sampled(features, int(seed)) for features in map(int, sizes or (16, 40))]
+            print(
+                f"Our error over the best peer's: at most {np.max(ratios):.2f}, mean {np.exp(np.log(ratios).mean()):.2f}"
+            )
 
 
 if __name__ == "__main__":

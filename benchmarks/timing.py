@@ -25,6 +25,12 @@ def timed(function: Callable[[], Any]) -> tuple[Any, float]:
     return result, time.perf_counter() - start
 
 
+def cpu_timed(function: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.process_time()
+    result = function()
+    return result, time.process_time() - start
+
+
 def command(*arguments: object) -> str:
     """Run a gamelens command to its end, and return its wall time and peak memory."""
     start = time.perf_counter()

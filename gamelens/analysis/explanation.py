@@ -124,7 +124,7 @@ class Explanation:
         if (whole := self.interactions) is None:
             raise InputError(
                 f"This explanation of {self.subject} has no interactions. They need the agent or model itself, not a "
-                "surrogate or a log, . Its notes name any other cause."
+                "surrogate or a log. Its notes name any other cause."
             )
         return whole.for_output(list(self.by_output).index(output)) if whole.output_names else whole
 

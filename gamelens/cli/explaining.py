@@ -97,7 +97,7 @@ def explain(
     out: Annotated[Path | None, option("Folder to write. Default: RUN/explain, or runs/explain.")] = None,
     seed: Seed = None,
     method: Annotated[
-        str | None, option("auto (the default), exact, permutation, kernel, sampling or partition.")
+        str | None, option("auto (the default), exact, interpolation, permutation, kernel, sampling or partition.")
     ] = None,
     budget: Annotated[int | None, option("The most model rows to spend on each explained row.")] = None,
     tolerance: Annotated[float | None, option("Stop sampling at this relative standard error. Default: 0.02.")] = None,
