@@ -119,7 +119,8 @@ def sampled() -> None:
         error, best = attribution_error(ours.values[cells], truth), min(results, key=results.get)
         covered = (np.abs(ours.values[cells] - truth) <= 1.96 * ours.stderr[cells])[np.abs(truth) > 1e-12].mean()
         print(
-            f"{features} features, {size:3} x {coalitions} {kind.__name__:8} {error:5.1%} in {seconds / count:.2f} s a row, "
+            f"{features} features, {size:3} x {coalitions} {kind.__name__:8} {error:5.1%} in "
+            f"{seconds / count:.2f} s a row, "
             f"covering {covered:.0%}; {best} {results[best][0]:.1%} in {results[best][1] / count:.2f} s; "
             f"ratio {error / results[best][0]:.2f}",
             flush=True,

@@ -1,7 +1,7 @@
 """`shapley_values` beside shap, shapiq and lightshap, on one core: error against time and against model rows.
 
-All get the same batched model and the whole background. Times are CPU seconds. At 16 features the truth is exact; beyond,
-it is a run of our own with another seed and at least 30 times the model rows.
+All get the same batched model and the whole background. Times are CPU seconds. At 16 features the truth is exact;
+beyond, it is a run of our own with another seed and at least 30 times the model rows.
 
 Usage: shapley.py [exact|sampled [SEED [FEATURES...]]]
 """
@@ -141,8 +141,9 @@ def compare_sampled(features: int, seed: int) -> list[float]:
         covered = (np.abs(ours.values - truth) <= 1.96 * ours.stderr)[truth != 0].mean()
         others = ", ".join(f"{peer} {errors[peer]:.2%}" for peer in errors if peer != best)
         print(
-            f"{features} features, {size:3} x {coalitions} {kind.__name__:8} {error:6.2%} in {1e3 * first / count:.0f} ms "
-            f"a row ({1e3 * again / count:.0f} again), covering {covered:.0%}; {best} {errors[best]:.2%} in "
+            f"{features} features, {size:3} x {coalitions} {kind.__name__:8} {error:6.2%} in "
+            f"{1e3 * first / count:.0f} ms a row "
+            f"({1e3 * again / count:.0f} again), covering {covered:.0%}; {best} {errors[best]:.2%} in "
             f"{1e3 * theirs[best][1] / count:.0f} ms; ratio {ratios[-1]:.2f}; {others}",
             flush=True,
         )
@@ -157,9 +158,8 @@ def main(part: str = "all", seed: str = "11", *sizes: str) -> None:
             compare_exact(features, int(seed))
         if part != "exact":
             ratios = [compare_sampled(features, int(seed)) for features in map(int, sizes or (16, 40))]
-            print(
-                f"Our error over the best peer's: at most {np.max(ratios):.2f}, mean {np.exp(np.log(ratios).mean()):.2f}"
-            )
+            mean = np.exp(np.log(ratios).mean())
+            print(f"Our error over the best peer's: at most {np.max(ratios):.2f}, geometric mean {mean:.2f}")
 
 
 if __name__ == "__main__":

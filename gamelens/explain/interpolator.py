@@ -34,7 +34,7 @@ CHECKED_IF_SPARSE = 4
 ROWS_FOR_A_STEP = 4  # of those
 MOST_UNBALANCED = 10  # sources: with more, noise has averaged out so far that the prior's bias would show
 # Ranked draws have a bias, and so a part of their variance in common.
-RANKED_CAUTION, SHARED_ERROR = 1.15, 0.04
+RANKED_CAUTION, SHARED_ERROR = 1.15, 0.03
 DISORDER = 0.5  # in the logarithm of a strength, so that background rows which are alike do not err alike
 
 
