@@ -152,6 +152,8 @@ def explain_rows(
     if len(inputs.rows) > rows_with_pairs:
         advice = f"Explain at most {counted(rows_with_pairs, 'row')}" if rows_with_pairs else "Put features in groups"
         found.notes.append(f"Interactions are left out, for their size. {advice} to get them.")
+    elif result.pairs is None and result.method != "partition":
+        found.notes.append("Interactions are left out: they are not sampled under a budget, or for this many pairs.")
     if settings.summarise == "kmeans":
         found.warnings.append(
             "These values are against cluster centres, and no interval covers their gap to real rows."
