@@ -1,6 +1,6 @@
 """Figures of one explanation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from gamelens.aliases import Array
 from gamelens.analysis.correlation import as_numbers
 from gamelens.analysis.wording import counted
 from gamelens.explain import Attribution, Importance
+from gamelens.report.dots import DOT_SHADES, add_dots
+from gamelens.report.labels import Labels
 from gamelens.report.style import BLUE, GREY, LOW_TO_HIGH, RED, axes_for, new_figure, short, styled
 
 MOST_FEATURES = 15
@@ -21,15 +23,6 @@ MOST_POINTS = 1000
 MOST_PATHS = 200
 LEAST_DOT, DOT, LARGEST_DOT = 4.0, 9.0, 120.0  # areas
 LEGEND_HEIGHT = 20  # in points
-
-
-@dataclass(frozen=True)
-class Labels:
-    subject: str  # such as "Player 0"
-    output: str
-    caption: str  # method, background and error
-    importance: Array  # (features,), which orders them
-    weights: Array | None = None  # (rows,), where some stand for more than others
 
 
 def top(sizes: Array, most: int = MOST_FEATURES) -> Array:
@@ -102,16 +95,10 @@ def beeswarm(attribution: Attribution, labels: Labels, ax: Axes | None = None) -
     figure, axes = _feature_figure(_names(shown, order), len(shown.feature_names), title, caption, ax)
     values, features = shown.values[:, order].T, as_numbers(shown.data[:, order]).T
     heights = np.array([place + _swarm(row, np.ptp(values) / 80) for place, row in enumerate(values)])
-    colours = LOW_TO_HIGH.with_extremes(bad="#333333")(np.array([_low_to_high(row) for row in features]).ravel())
+    colours = DOT_SHADES.with_extremes(bad="#333333")(np.array([_low_to_high(row) for row in features]).ravel())
     axes.axvline(0, color=GREY, linewidth=0.6, zorder=0)
-    axes.scatter(
-        values.ravel(),
-        heights.ravel(),
-        np.tile(areas, len(order)),
-        colours,
-        linewidths=0,
-        rasterized=values.size > 3000,
-    )
+    dots = add_dots(axes, values.ravel(), heights.ravel(), np.tile(areas, len(order)), colours)
+    dots.set_rasterized(values.size > 3000)
     axes.set_xlabel(f"Contribution to {short(labels.output)}")
     legend = "Feature value" + (" (black: none, or not a number)" if np.isnan(features).any() else "")
     bar = figure.colorbar(ScalarMappable(cmap=LOW_TO_HIGH), ax=axes, aspect=40, label=legend)

@@ -14,7 +14,9 @@ from gamelens.analysis.correlation import as_numbers
 from gamelens.analysis.pair_strength import PairStrengths
 from gamelens.analysis.wording import number_format
 from gamelens.explain import Attribution
-from gamelens.report.attribution_figures import MOST_POINTS, Labels, thinned, top
+from gamelens.report.attribution_figures import MOST_POINTS, thinned, top
+from gamelens.report.dots import DOT_SHADES, add_dots
+from gamelens.report.labels import Labels
 from gamelens.report.style import GREY, LOW_TO_HIGH, PALETTE, axes_for, new_figure, short, styled
 
 MOST_PANELS, MOST_TICKS = 4, 12
@@ -54,7 +56,7 @@ def dependence(
             colours, key = _colouring(shown.data[:, partner], shown.pairs[:, j, partner])
             _add_legend(axes, shown.feature_names[partner], key, under_title=ax is not None)
         axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
-        axes.scatter(places, shown.values[:, j], areas, colours, linewidths=0)
+        add_dots(axes, places, shown.values[:, j], areas, colours)
         missing = int(np.isnan(places).sum())
         axes.set_xlabel(short(shown.feature_names[j]) + (f" ({missing} missing, not drawn)" if missing else ""))
     for axes in grid[:, 0]:
@@ -121,7 +123,7 @@ def _by_size(values: Array) -> Colouring:
     worded = number_format([low, high], digits=3)
     names = (f"≤ {worded(low)}", worded((low + high) / 2), f"≥ {worded(high)}")
     key = list(zip(names, LOW_TO_HIGH(np.linspace(0, 1, len(names))), strict=True))
-    return Colouring(LOW_TO_HIGH(np.clip((values - low) / (high - low), 0, 1)), key)
+    return Colouring(DOT_SHADES(np.clip((values - low) / (high - low), 0, 1)), key)
 
 
 def _add_legend(axes: Axes, partner: str, key: Key, under_title: bool) -> None:

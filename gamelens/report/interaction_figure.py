@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from gamelens.aliases import Array
 from gamelens.analysis.pair_strength import CLEAR_OF_NOISE, PairStrengths
-from gamelens.report.attribution_figures import Labels, top
+from gamelens.report.attribution_figures import top
+from gamelens.report.labels import Labels
 from gamelens.report.style import BLUE, axes_for, short, styled
 
 MOST_FEATURES = 12

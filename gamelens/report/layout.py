@@ -6,29 +6,45 @@ Left alone, matplotlib chooses the ticks and measures their labels a dozen times
 from functools import cache
 from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.transforms import Bbox
+
+POINTS_PER_INCH = 72
+_RULER = RendererBase()  # one for all figures, as matplotlib keeps the sizes of texts for each renderer
+
+
+class _MeasuringCanvas(FigureCanvasPdf):
+    def get_renderer(self) -> RendererBase:
+        return _RULER
 
 
 def lay_out_once(figure: Figure) -> None:
+    """For a PDF, whose unit is the point."""
+    figure.set_dpi(POINTS_PER_INCH)
+    _MeasuringCanvas(figure)
     for axes in figure.axes:
         _remember_margins(axes)
         for axis in (axes.xaxis, axes.yaxis):
-            _remember(axis, "_update_ticks")
-            for label in [axis.label, *(tick.label1 for tick in axis.get_major_ticks())]:
-                _remember(label, "_get_layout")
-    for text in [*figure.texts, *(text for axes in figure.axes for text in axes.texts)]:
-        _remember(text, "_get_layout")
+            _remember_ticks(axis)
+    for text in figure.findobj(Text):
+        _remember_size(text)
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine("none")
     figure.set_layout_engine(None)  # or saving would begin with a drawing, for the layout's sake
 
 
-def _remember(artist: Artist, method: str) -> None:
-    """The method is private. If matplotlib drops it, nothing calls this either."""
-    setattr(artist, method, cache(lambda *arguments: getattr(type(artist), method)(artist, *arguments)))
+def _remember_ticks(axis: Any) -> None:
+    """The method is private, as is the next. If matplotlib drops one, nothing calls ours either."""
+    axis._update_ticks = cache(lambda: type(axis)._update_ticks(axis))
+
+
+def _remember_size(text: Any) -> None:
+    measured = cache(lambda _words: type(text)._get_layout(text, _RULER))
+    text._get_layout = lambda _renderer: measured(text.get_text())
 
 
 def _remember_margins(axes: Axes) -> None:

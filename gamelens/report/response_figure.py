@@ -12,11 +12,13 @@ from matplotlib.ticker import MaxNLocator
 from gamelens.aliases import Array
 from gamelens.analysis.asked import MISSING, Axis
 from gamelens.analysis.response import SPREAD, Response
+from gamelens.report.dots import add_dots
 from gamelens.report.style import PALETTE, axes_for, new_figure, short, styled
 
 MOST_LINES = 4  # values of a second input; more make a map
 MOST_TICKS, MOST_TIME_TICKS = 12, 4
 LETTERS_ACROSS = 32  # of all the labels of an axis, before they are slanted
+MOST_CELL_SHAPES = 150  # in a PDF; more cells are quicker as an image
 LEAST_DOT, LARGEST_DOT = 9.0, 110.0  # areas
 RANGE = "{:.0%} to {:.0%}".format(*SPREAD)
 
@@ -105,6 +107,7 @@ def _map(
     never = [Path.make_compound_path_from_polys(np.array(cells))] if cells else []
     for axes, (values, colours, name) in zip(grid, panels, strict=True):
         mesh = axes.pcolormesh(x_edges, y_edges, values.T, cmap=colours, vmin=0 if values is spread else None)
+        mesh.set_rasterized(values.size > MOST_CELL_SHAPES)
         bar = figure.colorbar(mesh, ax=axes, aspect=30)
         if len(panels) > 1:
             axes.set_title(name)
@@ -114,7 +117,7 @@ def _map(
         _label(axes, "x", across, x)
         _label(axes, "y", up, y)
     i, j = np.nonzero(share)
-    grid[0].scatter(x[i], y[j], 0.6 * _areas(share[i, j], share.max()), "white", edgecolors="black", linewidths=0.3)
+    add_dots(grid[0], x[i], y[j], 0.6 * _areas(share[i, j], share.max()), "white", edge_width=0.3)
     return figure
 
 

@@ -39,6 +39,7 @@ def _style() -> dict:
         "legend.fontsize": 8,
         "text.parse_math": False,  # a feature named $a_$ is text
         "text.usetex": False,
+        "pdf.use14corefonts": False,  # texts are measured in our own font
         "axes.formatter.use_mathtext": False,
     }
 

@@ -1,0 +1,57 @@
+"""Many dots, each with a colour and a size."""
+
+import numpy as np
+from matplotlib.artist import allow_rasterization
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import PathCollection
+from matplotlib.path import Path
+from matplotlib.transforms import IdentityTransform
+from numpy.typing import ArrayLike
+
+from gamelens.aliases import Array
+from gamelens.report.style import LOW_TO_HIGH
+
+DOT_SHADES = LOW_TO_HIGH.resampled(33)  # the eye tells no more apart in a dot, and one of them is the middle
+CIRCLE = Path.circle(radius=0.5)
+
+
+class Dots(PathCollection):
+    """Those of a colour are drawn as one shape, since a PDF is slow to take each shape. Rare colours lie on top."""
+
+    @allow_rasterization
+    def draw(self, renderer: RendererBase) -> None:
+        if not self.get_visible():
+            return
+        self.update_scalarmappable()
+        centres = self.get_offset_transform().transform(self.get_offsets())
+        widths = np.sqrt(self.get_sizes())[:, None, None] * renderer.points_to_pixels(1)
+        outlines = centres[:, None] + widths * CIRCLE.vertices
+        has_place = np.isfinite(centres).all(axis=1)
+        faces = np.broadcast_to(self.get_facecolor(), (len(centres), 4))[has_place]
+        colours, colour_of, counts = np.unique(faces, axis=0, return_inverse=True, return_counts=True)
+
+        pen = renderer.new_gc()
+        pen.set_clip_rectangle(self.get_clip_box() if self.get_clip_on() else None)
+        pen.set_linewidth(np.max(self.get_linewidth()))
+        for place in np.argsort(-counts, kind="stable"):
+            own = outlines[has_place][colour_of.ravel() == place]
+            shape = Path(own.reshape(-1, 2), np.tile(np.asarray(CIRCLE.codes), len(own)))
+            renderer.draw_path(pen, shape, IdentityTransform(), tuple(colours[place]))
+        pen.restore()
+
+
+def add_dots(axes: Axes, x: Array, y: Array, areas: Array, colours: ArrayLike, edge_width: float = 0) -> Dots:
+    """As `Axes.scatter`, with black edges."""
+    dots = Dots(
+        [CIRCLE],
+        areas,
+        facecolors=colours,
+        linewidths=edge_width,
+        offsets=np.column_stack([x, y]),
+        offset_transform=axes.transData,
+        transform=IdentityTransform(),
+    )
+    axes.add_collection(dots)
+    axes.autoscale_view()
+    return dots
