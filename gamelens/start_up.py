@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+OBJECTS_BETWEEN_COLLECTIONS = 100_000  # from then on, since numba and matplotlib import much of themselves later
+
 
 @contextmanager
 def importing() -> Iterator[None]:
@@ -16,4 +18,5 @@ def importing() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()

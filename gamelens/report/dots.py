@@ -6,18 +6,19 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import PathCollection
 from matplotlib.path import Path
-from matplotlib.transforms import IdentityTransform
+from matplotlib.transforms import Affine2D, IdentityTransform
 from numpy.typing import ArrayLike
 
 from gamelens.aliases import Array
 from gamelens.report.style import LOW_TO_HIGH
 
-DOT_SHADES = LOW_TO_HIGH.resampled(33)  # the eye tells no more apart in a dot, and one of them is the middle
-CIRCLE = Path.circle(radius=0.5)
+SHADES = 33  # the eye tells no more apart in a dot, and one of them is the middle
+DOT_SHADES = LOW_TO_HIGH.resampled(SHADES)
+CIRCLE = Path.arc(0, 360, n=4).transformed(Affine2D().scale(0.5))  # of diameter 1
 
 
 class Dots(PathCollection):
-    """Those of a colour are drawn as one shape, since a PDF is slow to take each shape. Rare colours lie on top."""
+    """Those of a colour are drawn as one shape, since a PDF is slow to take each shape."""
 
     @allow_rasterization
     def draw(self, renderer: RendererBase) -> None:
@@ -26,19 +27,25 @@ class Dots(PathCollection):
         self.update_scalarmappable()
         centres = self.get_offset_transform().transform(self.get_offsets())
         widths = np.sqrt(self.get_sizes())[:, None, None] * renderer.points_to_pixels(1)
-        outlines = centres[:, None] + widths * CIRCLE.vertices
         has_place = np.isfinite(centres).all(axis=1)
+        outlines = (centres[:, None] + widths * CIRCLE.vertices)[has_place]
         faces = np.broadcast_to(self.get_facecolor(), (len(centres), 4))[has_place]
-        colours, colour_of, counts = np.unique(faces, axis=0, return_inverse=True, return_counts=True)
 
         pen = renderer.new_gc()
         pen.set_clip_rectangle(self.get_clip_box() if self.get_clip_on() else None)
         pen.set_linewidth(np.max(self.get_linewidth()))
-        for place in np.argsort(-counts, kind="stable"):
-            own = outlines[has_place][colour_of.ravel() == place]
-            shape = Path(own.reshape(-1, 2), np.tile(np.asarray(CIRCLE.codes), len(own)))
-            renderer.draw_path(pen, shape, IdentityTransform(), tuple(colours[place]))
+        for members in _shapes(faces):
+            shape = Path(outlines[members].reshape(-1, 2), np.tile(np.asarray(CIRCLE.codes), len(members)))
+            renderer.draw_path(pen, shape, IdentityTransform(), tuple(faces[members[0]]))
         pen.restore()
+
+
+def _shapes(faces: Array) -> list[Array]:
+    """Which dots make each shape, first the lowest. A few colours take turns in layers, so that none hides another."""
+    colours, colour_of, counts = np.unique(faces, axis=0, return_inverse=True, return_counts=True)
+    layers = max(1, SHADES // max(len(colours), 1))
+    by_colour = [np.flatnonzero(colour_of.ravel() == place) for place in np.argsort(-counts, kind="stable")]
+    return [own[layer::layers] for layer in reversed(range(layers)) for own in by_colour if len(own) > layer]
 
 
 def add_dots(axes: Axes, x: Array, y: Array, areas: Array, colours: ArrayLike, edge_width: float = 0) -> Dots:
