@@ -61,6 +61,7 @@ def dependence(
         axes.set_xlabel(short(shown.feature_names[j]) + (f" ({missing} missing, not drawn)" if missing else ""))
     for axes in grid[:, 0]:
         axes.set_ylabel(f"Contribution to\n{short(labels.output, 28)}")
+        axes.locator_params(axis="y", nbins=5)
     for axes in grid.flat[len(order) :]:
         axes.set_visible(False)
     return figure

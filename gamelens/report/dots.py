@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 from gamelens.aliases import Array
 from gamelens.report.style import LOW_TO_HIGH
 
-SHADES = 33  # the eye tells no more apart in a dot, and one of them is the middle
-DOT_SHADES = LOW_TO_HIGH.resampled(SHADES)
+DOT_SHADES = LOW_TO_HIGH.resampled(33)  # the eye tells no more apart in a dot, and one of them is the middle
+DOTS_IN_A_SHAPE = 16
 CIRCLE = Path.arc(0, 360, n=4).transformed(Affine2D().scale(0.5))  # of diameter 1
 
 
 class Dots(PathCollection):
-    """Those of a colour are drawn as one shape, since a PDF is slow to take each shape."""
+    """Several of a colour are drawn as one shape, since a PDF is slow to take each shape."""
 
     @allow_rasterization
     def draw(self, renderer: RendererBase) -> None:
@@ -41,11 +41,16 @@ class Dots(PathCollection):
 
 
 def _shapes(faces: Array) -> list[Array]:
-    """Which dots make each shape, first the lowest. A few colours take turns in layers, so that none hides another."""
-    colours, colour_of, counts = np.unique(faces, axis=0, return_inverse=True, return_counts=True)
-    layers = max(1, SHADES // max(len(colours), 1))
-    by_colour = [np.flatnonzero(colour_of.ravel() == place) for place in np.argsort(-counts, kind="stable")]
-    return [own[layer::layers] for layer in reversed(range(layers)) for own in by_colour if len(own) > layer]
+    """Which dots make each shape, first the lowest. Each colour is spread over all depths, so none hides another."""
+    colours, colour_of = np.unique(faces, axis=0, return_inverse=True)
+    shapes, depths = [], []
+    for place in range(len(colours)):
+        own = np.flatnonzero(colour_of.ravel() == place)
+        count = -(-len(own) // DOTS_IN_A_SHAPE)
+        shapes += [own[start::count] for start in range(count)]
+        depths += [(start + 0.5) / count for start in range(count)]
+    ties = np.random.default_rng(0).random(len(shapes))  # or one end of the scale would lie on top
+    return [shapes[place] for place in np.lexsort([ties, depths])]
 
 
 def add_dots(axes: Axes, x: Array, y: Array, areas: Array, colours: ArrayLike, edge_width: float = 0) -> Dots:

@@ -108,7 +108,7 @@ def _map(
     for axes, (values, colours, name) in zip(grid, panels, strict=True):
         mesh = axes.pcolormesh(x_edges, y_edges, values.T, cmap=colours, vmin=0 if values is spread else None)
         mesh.set_rasterized(values.size > MOST_CELL_SHAPES)
-        bar = figure.colorbar(mesh, ax=axes, aspect=30)
+        bar = figure.colorbar(mesh, ax=axes, aspect=30, ticks=MaxNLocator(5, steps=[1, 2, 5, 10]))
         if len(panels) > 1:
             axes.set_title(name)
         else:

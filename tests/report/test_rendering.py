@@ -13,7 +13,7 @@ from matplotlib.patches import Circle
 from PIL import Image
 from scipy.ndimage import uniform_filter
 
-from gamelens.report.dots import add_dots
+from gamelens.report.dots import DOT_SHADES, add_dots
 from gamelens.report.rendering import DPI, as_files
 from gamelens.report.style import in_style, new_figure, styled
 
@@ -95,6 +95,7 @@ def test_dots_look_as_a_scatter_does(paint, edge, rasterized):
 def test_in_a_crowd_of_dots_each_colour_shows_about_its_share(share):
     x, y, chances = np.random.default_rng(1).random((3, 3000))
     colours = to_rgba_array(np.where(chances < share, "red", "blue"))
+    colours[:33] = DOT_SHADES(np.arange(33))  # as beside a feature with many values
     pixels = np.asarray(saved(figure_of(lambda axes: add_dots(axes, x, y, np.full(len(x), 100), colours))))
     red, blue = ((pixels == colour).all(axis=-1).sum() for colour in ([255, 0, 0], [0, 0, 255]))
     assert red / (red + blue) == pytest.approx(share, abs=0.1)
