@@ -50,7 +50,7 @@ def _shapes(faces: Array) -> list[Array]:
         shapes += [own[start::count] for start in range(count)]
         depths += [(start + 0.5) / count for start in range(count)]
     ties = np.random.default_rng(0).random(len(shapes))  # or one end of the scale would lie on top
-    return [shapes[place] for place in np.lexsort([ties, depths])]
+    return [shapes[place] for place in np.lexsort([ties, np.array(depths)])]
 
 
 def add_dots(axes: Axes, x: Array, y: Array, areas: Array, colours: ArrayLike, edge_width: float = 0) -> Dots:
