@@ -175,6 +175,9 @@ class Explained(Shown):
     def _drawings(self) -> Drawings:
         return self.plot.drawings(self.settling)
 
+    def _early_drawings(self) -> Drawings:
+        return self.plot.drawings(settling=None)
+
     def _overview(self) -> pd.DataFrame | None:
         return None if self.summary["constant"] else self.importance[["importance", "ci_low", "ci_high", "share"]]
 

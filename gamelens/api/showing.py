@@ -46,8 +46,15 @@ class Shown(ABC):
         return store(folder, self._request(overwrite), lambda _: self.contents(figures))
 
     def contents(self, figures: bool = True) -> Contents:
-        files = {name: to_csv(table) for name, table in self._tables().items()} | self._other_files()
-        return Contents(files, self.summary, awaited=begin_figures(self._drawings()) if figures else dict)
+        if not figures:
+            return Contents(self._files(), self.summary)
+        first = begin_figures(early := self._early_drawings())
+        files = self._files()
+        rest = begin_figures({name: draw for name, draw in self._drawings().items() if name not in early})
+        return Contents(files, self.summary, awaited=lambda: first() | rest())
+
+    def _files(self) -> dict[str, bytes]:
+        return {name: to_csv(table) for name, table in self._tables().items()} | self._other_files()
 
     def _repr_html_(self) -> str:
         first, *rest = (html.escape(line) for line in dict.fromkeys([*self.findings, *self.summary.get("notes", ())]))
@@ -66,6 +73,10 @@ class Shown(ABC):
 
     @abstractmethod
     def _drawings(self) -> Drawings: ...
+
+    def _early_drawings(self) -> Drawings:
+        """Those that a second process can draw while a slow table is computed."""
+        return {}
 
     def _other_files(self) -> dict[str, bytes]:
         return {}

@@ -1,4 +1,4 @@
-"""The second process of `second_core`. It reads the number of each batch, and writes a line for each figure it took."""
+"""The second process of `second_core`. It reads the number of each batch, and writes a line when it is through."""
 
 import os
 import pickle
@@ -37,7 +37,7 @@ def serve(folder: Path) -> None:
                 with suppress(Exception):  # the command then draws it, and reports the error
                     (own / "partial").write_bytes(pickle.dumps(as_files(name, draw())))
                     (own / "partial").rename(own / DRAWN)
-                os.write(sys.stdout.fileno(), b"\n")
+        os.write(sys.stdout.fileno(), b"\n")
 
 
 if __name__ == "__main__":

@@ -16,10 +16,13 @@ from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from gamelens.report.section import Drawings
 
 Files = dict[str, bytes]
 DRAWN = "files.pickle"
+FIGURES_IN_AN_IMPORT = 6  # the second process draws as many while the command imports matplotlib and draws one
 # Not multiprocessing, which would run the main script again. With -P, no file in the current folder hides a library.
 WORKER = ("-P", "-m", "gamelens.report.drawing_process")
 
@@ -36,7 +39,7 @@ def claim(folder: Path, batch: int, place: int) -> Path | None:
 class SharedDrawing:
     def __init__(self, folder: Path, requests: IO[bytes], replies: IO[bytes]) -> None:
         self._folder, self._requests, self._replies = folder, requests, replies
-        self._batches = 0
+        self._batches = self._unanswered = 0
         self._waiting: list[tuple[int, Drawings, Files]] = []
 
     def begin(self, drawings: "Drawings") -> Callable[[], Files]:
@@ -47,6 +50,7 @@ class SharedDrawing:
         with suppress(pickle.PicklingError, AttributeError, TypeError, OSError):
             (self._folder / str(batch)).write_bytes(pickle.dumps(drawings, pickle.HIGHEST_PROTOCOL))
             self._requests.write(b"%d\n" % batch)
+            self._unanswered += 1
 
         def finish() -> Files:
             self._finish_all()
@@ -55,28 +59,41 @@ class SharedDrawing:
         return finish
 
     def _finish_all(self) -> None:
-        import matplotlib as mpl
-
-        from gamelens.report.rendering import as_files
-
         jobs = [
             (batch, place, name, draw, files)
             for batch, drawings, files in self._waiting
             for place, (name, draw) in enumerate(drawings.items())
         ]
+        untaken = sum(not (self._folder / f"{batch}-{place}").exists() for batch, place, *_ in jobs)
+        if "matplotlib" not in sys.modules and untaken <= FIGURES_IN_AN_IMPORT:
+            self._await_replies()
         theirs = []
-        with mpl.rc_context(mpl.rcParamsOrig):  # as in the other process, whatever a user's file has set here
-            for batch, place, name, draw, files in jobs:
-                if claim(self._folder, batch, place):
-                    files |= as_files(name, draw())
-                else:
-                    theirs.append((self._folder / f"{batch}-{place}" / DRAWN, name, draw, files))
-            for _ in theirs:
-                self._replies.readline()
-            for drawn, name, draw, files in theirs:
-                files |= pickle.loads(drawn.read_bytes()) if drawn.exists() else as_files(name, draw())
-                drawn.unlink(missing_ok=True)
+        for batch, place, name, draw, files in jobs:
+            if claim(self._folder, batch, place):
+                files |= _drawn_here(name, draw)
+            else:
+                theirs.append((self._folder / f"{batch}-{place}" / DRAWN, name, draw, files))
+        if theirs:
+            self._await_replies()
+        for drawn, name, draw, files in theirs:
+            files |= pickle.loads(drawn.read_bytes()) if drawn.exists() else _drawn_here(name, draw)
+            drawn.unlink(missing_ok=True)
         self._waiting.clear()
+
+    def _await_replies(self) -> None:
+        """One comes for each batch that was sent, or at once if the process has died."""
+        for _ in range(self._unanswered):
+            self._replies.readline()
+        self._unanswered = 0
+
+
+def _drawn_here(name: str, draw: Callable[[], "Figure"]) -> Files:
+    import matplotlib as mpl
+
+    from gamelens.report.rendering import as_files
+
+    with mpl.rc_context(mpl.rcParamsOrig):  # as in the other process, whatever a user's file has set here
+        return as_files(name, draw())
 
 
 _shared: ContextVar[SharedDrawing | None] = ContextVar("shared drawing", default=None)
@@ -84,6 +101,8 @@ _shared: ContextVar[SharedDrawing | None] = ContextVar("shared drawing", default
 
 def begin_figures(drawings: "Drawings") -> Callable[[], Files]:
     """Returns the function that gives each figure as PNG and PDF."""
+    if not drawings:
+        return dict
     if shared := _shared.get():
         return shared.begin(drawings)
     from gamelens.report.rendering import as_files

@@ -73,3 +73,17 @@ def test_the_second_process_ends_with_a_killed_command_and_leaves_nothing(tempor
         subprocess.run([sys.executable, "-c", program], stderr=subprocess.PIPE, timeout=120, check=True).stderr == b""
     )
     assert list(temporary.iterdir()) == []
+
+
+def test_a_command_without_matplotlib_leaves_its_last_figures_to_the_second_process(temporary):
+    program = """
+import sys, numpy, gamelens
+from gamelens.report.second_core import begin_figures, second_core
+rows = numpy.random.default_rng(0).random((9, 2))
+drawings = gamelens.explain_model(lambda table: table.sum(axis=1), rows, rows).plot.drawings(None)
+with second_core():
+    print(*begin_figures({"a": drawings["waterfall"]})(), "matplotlib" in sys.modules)
+    print(*begin_figures({"unpicklable": lambda: drawings["waterfall"]()})())
+"""
+    output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120, check=True)
+    assert output.stdout.split() == ["a.png", "a.pdf", "False", "unpicklable.png", "unpicklable.pdf"]
