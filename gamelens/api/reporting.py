@@ -45,11 +45,15 @@ def write_report(
     overwrite: bool,
     payoffs: Sequence[PayoffView] = (),
 ) -> tuple[Path, tuple[str, ...]]:
+    return write_page(file, report_page(title, views, training, payoffs), overwrite)
+
+
+def write_page(file: Path, html: str, overwrite: bool) -> tuple[Path, tuple[str, ...]]:
     """An earlier report is replaced, and another file only with `overwrite`. Also says where any edited one is kept."""
     file = file / keeping.REPORT if file.is_dir() or not file.suffix else file
     if file.exists() and not overwrite and not keeping.is_report(file):
         raise InputError(f"{file} exists and is no gamelens report. Choose another --out, or pass --overwrite.")
-    page = keeping.sealed(report_page(title, views, training, payoffs).encode())
+    page = keeping.sealed(html.encode())
     kept = keeping.clear_report(file) if file.exists() else []
     write_whole(file, page)
     return file, tuple(f"Kept the earlier {file.name} as {path}." for path in kept)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gamelens.api.run import Run
 from gamelens.report.html import View
+from gamelens.runs.files import digest, to_json
 from gamelens.runs.folder import RunFolder
 from gamelens.runs.tables import from_csv
 from gamelens.runs.user_code import differ
@@ -29,6 +30,11 @@ class Saved:
     @property
     def is_of_run(self) -> bool:
         return "agents" in self.folder.manifest["settings"].get("digests", ())
+
+
+def entry_digest(run: Run) -> str:
+    """What a tournament records of a run that entered it."""
+    return digest(to_json([run.digest(), run.settings]))
 
 
 def reasons_to_leave_out(saved: list[Saved], run: Run | None) -> dict[Saved, str]:

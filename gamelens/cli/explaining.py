@@ -183,12 +183,17 @@ def payoff(
 
 def report(
     folder: Annotated[
-        Path, typer.Argument(help="An explained run, or an explanation. Default: runs/gdd.", show_default=False)
+        Path,
+        typer.Argument(
+            help="An explained run, an explanation, a tournament, a comparison, a study, or a folder of these. "
+            "Default: runs/gdd.",
+            show_default=False,
+        ),
     ] = Path(DEFAULT_RUN),
     out: Annotated[Path | None, option("File to write. Default: FOLDER/report.html.")] = None,
     overwrite: Annotated[bool, option("Replace a file that is not a gamelens report.", "--overwrite")] = False,
 ) -> None:
-    """Write an interactive report as one offline HTML file."""
+    """Write a report of the results in a folder, as one offline HTML file."""
     with importing():
         from gamelens.api.folder_report import report_folder
 

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import pandas as pd
@@ -26,9 +26,10 @@ def to_csv(table: object) -> bytes:
     return _map_text(pd.DataFrame(table), escape).to_csv(index=False, lineterminator="\n").encode()
 
 
-def from_csv(content: bytes) -> pd.DataFrame:
-    """The inverse of `to_csv`."""
-    table = pd.read_csv(io.BytesIO(content), keep_default_na=False, na_values=[""], skip_blank_lines=False)
+def from_csv(content: bytes, text: Iterable[str] = ()) -> pd.DataFrame:
+    """The inverse of `to_csv`. Any columns named in `text` stay text, even if they look like numbers."""
+    types = dict.fromkeys(text, str)
+    table = pd.read_csv(io.BytesIO(content), dtype=types, keep_default_na=False, na_values=[""], skip_blank_lines=False)
     return _map_text(table, unescape)
 
 

@@ -57,6 +57,7 @@ def study_contents(plan: Plan, workshop: Workshop, folder: Path, figures: bool) 
     summary = {
         "seeds": plan.seeds,
         "runs": list(dict.fromkeys(runs["folder"])),
+        "measures": study.figures,
         "verdicts": verdicts,
         "failed": failed,
         "findings": findings,

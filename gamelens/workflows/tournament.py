@@ -9,9 +9,9 @@ from gamelens.api.learners import LearnerSources
 from gamelens.api.own import GameSource, checked_agent, choose_game
 from gamelens.api.run import Run, open_run, run_labels
 from gamelens.api.tournaments import check_tournament, common_game, hold_tournament
+from gamelens.api.versions import entry_digest
 from gamelens.errors import InputError
 from gamelens.games import Game
-from gamelens.runs.files import digest, to_json
 from gamelens.runs.store import Earlier, Request, Result, store
 from gamelens.runs.user_code import UserCode, is_reference, split_reference
 from gamelens.scenarios import scenario_named
@@ -49,7 +49,7 @@ def tournament(
         field = _field(trained, settings.entrants, rules, code)
         check_tournament(rules, field, settings)
         digests = {
-            "the runs": {label: digest(to_json([run.digest(), run.settings])) for label, run in trained.items()},
+            "the runs": {label: entry_digest(run) for label, run in trained.items()},
             "the game's name": chosen.name or rules.scenario,
         }
         identity = settings.model_dump() | {"entrants": settings.entrants and sorted(settings.entrants)}
