@@ -20,7 +20,7 @@ from timing import cpu_timed
 from tree_models import MODELS as TREE_MODELS
 
 from gamelens.explain import attribution_error, interaction_values, shapley_values
-from gamelens.explain.interpolant import interpolant
+from gamelens.explain.interpolant import forget_designs
 
 SEED = 5
 EXACT_CASES = [
@@ -109,7 +109,7 @@ def sampled() -> None:
         long_run = ("exact",) if features <= 16 else ("auto", max(40 * budget, 2_000_000), SEED + 1)
         cells = (slice(None), *np.tril_indices(features, -1))
         truth = interaction_values(*job, *long_run).values[cells]
-        interpolant.cache_clear()
+        forget_designs()
         ours, seconds = cpu_timed(partial(interaction_values, *job, budget=budget))
         results = {}
         for name, peer in approximators(features).items():

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from timing import cpu_timed, race
 
 from gamelens.explain import attribution_error, shapley_values
-from gamelens.explain.interpolant import interpolant
+from gamelens.explain.interpolant import forget_designs
 
 BACKGROUND = 800  # for exact values
 # Background rows, coalitions for each, and explained rows.
@@ -128,7 +128,7 @@ def compare_sampled(features: int, seed: int) -> list[float]:
         long_run = ("exact",) if features <= 16 else ("permutation", max(30 * budget, 1_000_000), seed + 1)
         truth = shapley_values(model, rows, background, *long_run).values
 
-        interpolant.cache_clear()  # so that the first call pays for its set-up
+        forget_designs()  # so that the first call pays for its set-up
         run = partial(shapley_values, model, rows, background, budget=budget)
         (ours, first), (_, again) = cpu_timed(run), cpu_timed(run)
         theirs = {

@@ -127,7 +127,7 @@ def explain_rows(
         **settings.model_dump(include={"method", "budget", "seed", "tolerance", "groups", "stochastic"}),
         weights=weights,
         background_is_sample=background_is_sample,
-        progress=lambda _, *steps: progress(f"Explaining {subject}", *steps),
+        progress=lambda task, *steps: progress(task.replace("rows", subject), *steps),
         pairs=len(inputs.rows) <= rows_with_pairs,
     )
     names = result.output_names

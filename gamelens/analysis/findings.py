@@ -166,6 +166,8 @@ def _strong_pairs(found: Explanation, output: str) -> list[str]:
         lines.append(f"{opening}: what one does depends on the other. The pair moves {what} by {size}.{few_rows}")
     if strengths.strong_count > MOST_PAIRS:
         lines[-1] += f" These are the strongest of {strengths.strong_count} strong pairs."
+    if (unresolved := strengths.unresolved) > strengths.least_strong:
+        lines.append(f"Pairs were sampled, and one of up to {unresolved:.2g} on average could be lost in that noise.")
     return lines
 
 

@@ -45,6 +45,12 @@ class PairStrengths:
     def least_strong(self) -> float:
         return min(STRONG * self.importance.sum(), STRONG_BESIDE_LEADER * self.importance.max())
 
+    @property
+    def unresolved(self) -> float:
+        """The largest that a pair which is not real could be."""
+        others = ~self.is_real & ~np.eye(len(self.sizes), dtype=bool)
+        return float(CLEAR_OF_NOISE * self.stderr[others].max(initial=0))
+
     def ranked(self, most: int) -> list[tuple[int, int]]:
         """The strongest real pairs, each with its more important feature first."""
         first, second = np.nonzero(np.triu(self.is_real))

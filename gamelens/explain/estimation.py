@@ -118,6 +118,7 @@ class Estimation:
         problem, samplers, given_up = self.problem, {}, set()
         if not len(rows):
             return rows
+        rows = rows[np.argsort(problem.live[rows].sum(axis=1), kind="stable")]  # those that share designs
         spread = np.ptp(np.concatenate([problem.predictions, problem.background_predictions]), axis=0)
         known = Jumps(spread / problem.features, np.zeros(problem.outputs))
 
@@ -137,22 +138,23 @@ class Estimation:
             self._advance(sampled)
         # A jump that one row's draws met may be what another's missed, so each goes on in the light of them all.
         known = reduce(or_, (sampler.jumps for sampler in samplers.values()), known)
-        for sampled in _each(sample, sorted(samplers.keys() - given_up), in_threads):
+        kept = [row for row in rows[alive].tolist() if row not in given_up]
+        for sampled in _each(sample, kept, in_threads):
             self.done -= not sampled
 
         for row, sampler in samplers.items():
             self.spent[row] += sampler.spent
         self._gather({row: sampler for row, sampler in samplers.items() if row not in given_up}, known)
         if self.pairs is not None:
-            kept = samplers.keys() - given_up - self.pair_variances.keys()
-            self._sample_pairs([row for row in sorted(kept) if problem.live[row].sum() > 1], known, in_threads)
+            lacking = [row for row in kept if row not in given_up and row not in self.pair_variances]
+            self._sample_pairs([row for row in lacking if problem.live[row].sum() > 1], known, in_threads)
         return np.array(sorted(given_up), np.intp)
 
     def _sampler(self, row: int) -> Sampler | Interpolator:
         plan, game = self.plans[row], MixedRow(self.problem, row)
         if plan.method != "interpolation":
             return Sampler(game, plan.method, plan.budget, self.tolerance, self.seed, row)
-        probe = None if game.stochastic else Probe(game)
+        probe = None if game.stochastic else Probe(game, plan.with_pairs)
         if probe and plan.may_walk and probe.is_rule_like:
             self.methods[row], self.spent[row] = "permutation", probe.cost
             return Sampler(game, "permutation", plan.budget - probe.cost, self.tolerance, self.seed, row)
@@ -168,16 +170,16 @@ class Estimation:
 
         def sample(row: int) -> bool:
             game = MixedRow(problem, row)
-            budget = one_stage(int(game.live.sum()), size, game.stochastic)
-            probe = None if game.stochastic else Probe(game)
+            budget = one_stage(int(game.live.sum()), size, game.stochastic, True)
+            probe = None if game.stochastic else Probe(game, True)
             sampler = Interpolator(game, probe, budget, PAIRS_TOLERANCE, True, self.seed, row)
             sampler.jumps |= known
-            self._keep_pairs(row, sampler.estimate(), known)
+            self._keep_pairs(row, sampler.unshrunk(), known)
             self.spent[row] += sampler.spent
             return True
 
         for done, _ in enumerate(_each(sample, rows, in_threads), 1):
-            self.progress("Sampling pairs", done, len(rows))
+            self.progress("Sampling the pairs of rows", done, len(rows))
 
     def _keep_pairs(self, row: int, estimate: Estimate, known: Jumps) -> None:
         assert self.pairs is not None

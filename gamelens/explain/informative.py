@@ -15,7 +15,7 @@ from gamelens.explain.product_kernel import ProductKernel
 LEAST_CANDIDATES, MOST_CANDIDATES, USUAL_POOL = 5, 10, 6000  # for each coalition; and in all
 SHORTLISTED = 6  # for each coalition of a block
 BLOCK = 32  # coalitions chosen between two updates of the whole pool
-LINEAR = 3.0  # the prior variance of a linear term: large, as the fit leaves those free
+LINEAR = 30.0  # the prior variance of all linear terms: large, as the fit leaves those free
 NUGGET = 1e-3  # keeps single precision from taking rounding for information
 
 
@@ -80,12 +80,12 @@ def _distinct(places: int, size: int, wanted: int, rng: np.random.Generator) -> 
 
 
 class _Posterior:
-    """What is still unknown of each candidate's worth, by a pivoted Cholesky factorisation."""
+    """What is still unknown of each candidate's worth, by a factorisation that grows in blocks."""
 
     def __init__(self, kernel: ProductKernel, signs: Array, most: int) -> None:
-        self.kernel, self.signs = kernel, signs
+        self.kernel, self.signs, self.linear = kernel, signs, LINEAR / signs.shape[1]
         self.factor, self.rank = np.empty((most, len(signs)), np.float32), 0
-        self.with_values = (kernel.with_values(signs) + 2 * LINEAR * signs).astype(np.float32)
+        self.with_values = (kernel.with_values(signs) + 2 * self.linear * signs).astype(np.float32)
         self.variance = np.full(len(signs), self._prior(signs[:1], signs[:1])[0, 0] + NUGGET)
         self.observed = np.zeros(len(signs), bool)
 
@@ -95,8 +95,8 @@ class _Posterior:
     def observe(self, chosen: Array) -> None:
         known = self.factor[: self.rank]
         covariance = self._prior(self.signs[chosen], self.signs) - known[:, chosen].T @ known
-        own = covariance[:, chosen] + NUGGET * np.eye(len(chosen))
-        whitening = np.linalg.inv(np.linalg.cholesky(own)).astype(np.float32)
+        variances, directions = np.linalg.eigh(covariance[:, chosen].astype(float))
+        whitening = (directions / (variances.clip(0) + NUGGET) ** 0.5).T.astype(np.float32)
         new = np.matmul(whitening, covariance, out=self.factor[self.rank : self.rank + len(chosen)])
         self.with_values -= new.T @ (whitening @ self.with_values[chosen])
         self.variance -= np.einsum("ij,ij->j", new, new)
@@ -110,15 +110,15 @@ class _Posterior:
         factor, free = np.empty(allowed.shape, np.float32), ~self.observed[shortlist]
         for step, options in enumerate(allowed):
             best = np.where(options & free, _gains(with_values, variance), -1).argmax()
-            spread = max(variance[best], NUGGET) ** 0.5
-            factor[step] = (covariance[best] - factor[:step, best] @ factor[:step]) / spread
+            spread, most = max(variance[best], NUGGET) ** 0.5, np.maximum(variance, NUGGET) ** 0.5
+            factor[step] = ((covariance[best] - factor[:step, best] @ factor[:step]) / spread).clip(-most, most)
             with_values -= factor[step, :, None] * (with_values[best] / spread)
             variance -= factor[step] ** 2
             free[best] = False
         return shortlist[~free & ~self.observed[shortlist]]
 
     def _prior(self, signs: Array, others: Array) -> Array:
-        return self.kernel.between(signs, others, -1) + (LINEAR * signs) @ others.T
+        return self.kernel.between(signs, others, -1) + (self.linear * signs) @ others.T
 
 
 def _gains(with_values: Array, variance: Array) -> Array:

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from gamelens.aliases import Array
 from gamelens.explain.design import Design, Solution, highest
+from gamelens.explain.estimate import ratio
 from gamelens.explain.informative import available, informative_coalitions
 from gamelens.explain.kriging import Kriging
 from gamelens.explain.product_kernel import ProductKernel
@@ -19,7 +20,8 @@ from gamelens.explain.stages import coalitions_for_each
 from gamelens.explain.triples import Triples
 
 LEAST_FOR_A_FEATURE = 3  # coalitions in a design, each with its complement
-MOST_COALITIONS, MOST_IN_A_STAGE = 2048, 512  # the set-up grows with their cube
+MOST_COALITIONS, MOST_IN_A_STAGE = 2048, 256  # the set-up grows with their cube
+SIZE_CURVES = 4
 STRENGTH, PAIRS_STRENGTH = 2.4, 1.8
 ROOM_FOR_FREE_PAIRS = 3  # coalitions for each pair, from which the pairs' own terms are fitted without a prior
 
@@ -43,15 +45,16 @@ class Interpolant(Design):
         self.masks, self.pairs = np.concatenate([chosen[1:], ~chosen[1:]]), pairs
         signs, sizes = 2.0 * chosen - 1, chosen.sum(axis=1)
         sampled = np.array([held < available(features, size) for size, held in enumerate(np.bincount(sizes))])[sizes]
-        of_values = last = _fit_values(kernel, signs, sizes, sampled, balanced)
+        of_values = last = _fit_values(kernel, signs, sizes, sampled, style)
         self._parts: list[tuple[int, Kriging | Triples]] = [
-            (-1, Triples(kernel, signs, of_values) if ranked else of_values)
+            (-1, Triples(kernel, signs, of_values) if ranked and count > MOST_IN_A_STAGE else of_values)
         ]
         if pairs:
-            last = _fit_pairs(kernel, signs, sizes, sampled)
+            last = _fit_pairs(kernel, signs, sizes, sampled, style)
             self._parts.append((1, last))
-        self.expected_variance, squares = last.expected_variance, last.weights[sampled] ** 2
-        self.steps = 2 * (squares.sum() / (squares**2).sum()) ** 0.5  # from the weight that the noise mostly lies in
+        self.expected_variance, squares = last.expected_variance, of_values.weights[sampled, :features] ** 2
+        # From the weight that the noise mostly lies in. A jump moves a pair about twice as far as a value.
+        self.steps = (1 if pairs else 2) * (squares.sum() / (squares**2).sum()) ** 0.5
 
     def solve(self, worth: Array, empty: Array, full: Array) -> Solution:
         inside, outside = (
@@ -59,6 +62,8 @@ class Interpolant(Design):
             for end, half in zip((empty, full), np.split(worth, 2, axis=1), strict=True)
         )
         solved = [fit.solve((inside + parity * outside) / 2) for parity, fit in self._parts]
+        if solved[0][0].shape[1] > self.masks.shape[1]:
+            solved[0] = (*_balanced_if_needed(*solved[0][:2]), solved[0][2])
         values, variance, surprise = (
             np.concatenate(parts, axis=1).reshape(*empty.shape, -1).transpose(0, 2, 1)
             for parts in zip(*solved, strict=True)
@@ -67,20 +72,34 @@ class Interpolant(Design):
         return Solution(values, variance, np.maximum(highest(values), 2 * highest(surprise)))
 
 
-def _fit_values(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array, balanced: bool) -> Kriging:
+def _balanced_if_needed(targets: Array, variances: Array) -> tuple[Array, Array]:
+    """From the values, and what balancing would add. As far as that exceeds its own noise, it shows a bias."""
+    (values, change), (variance, noise) = np.split(targets, 2, axis=1), np.split(variances, 2, axis=1)
+    squares = (change**2).sum(axis=1, keepdims=True)
+    share = ratio(squares - noise.sum(axis=1, keepdims=True), squares).clip(0)
+    # Balancing mends it only on the whole, so any place may be off by as much as the mean one was.
+    return values + share * change, variance + share * np.maximum(change**2, squares / change.shape[1])
+
+
+def _fit_values(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array, style: Style) -> Kriging:
     features = signs.shape[1]
-    fit = Kriging(kernel, signs, -1, signs)
-    fit.aim_at(kernel.with_values(signs), 2 * np.eye(features))
-    if balanced:
-        in_size, halves = _by_size(sizes, features, 1)
-        fit.remove_bias(signs - signs.mean(axis=1, keepdims=True), in_size, 2 * halves)
+    # What depends on a coalition's size alone is owed to all places alike, however they are ranked.
+    curves = min(SIZE_CURVES, (features - 3) // 2) * style.ranked
+    of_size = np.polynomial.chebyshev.chebvander(signs.mean(axis=1), 2 * curves + 1)[:, 3::2]
+    fit = Kriging(kernel, signs, -1, np.hstack([signs, of_size]))
+    fit.aim_at(kernel.with_values(signs), 2 * np.vstack([np.eye(features), np.full((curves, features), 1 / features)]))
+    in_size, halves = _by_size(sizes, features, 1)
+    balancing = fit.balancing(signs - signs.mean(axis=1, keepdims=True), in_size, 2 * halves)
+    fit.weights += balancing * style.balanced
     # The values add up to twice the odd part of the full coalition, whatever was rounded above.
     fit.weights += (-2 * (sizes == 0) - fit.weights.sum(axis=1))[:, None] / features
+    if not style.balanced:
+        fit.add_checks(balancing - balancing.mean(axis=1, keepdims=True))
     fit.calibrate(kernel.variances()[0], sampled)
     return fit
 
 
-def _fit_pairs(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array) -> Kriging:
+def _fit_pairs(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array, style: Style) -> Kriging:
     """A feature's pairs add up to its step at the full coalition less that at the empty one, which is known."""
     features = signs.shape[1]
     first, second = np.tril_indices(features, -1)
@@ -93,7 +112,9 @@ def _fit_pairs(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array
     contrasts = products - (sums[:, first] + sums[:, second] - common) / (features - 2)
     in_size, halves = _by_size(sizes, features, 2)
     # Of all pairs' terms, this many dimensions are left once each feature's sum is taken out.
-    fit.remove_bias(contrasts, in_size, 4 * halves * (len(first) - features) / (features - 3))
+    fit.weights += fit.balancing(contrasts, in_size, 4 * halves * (len(first) - features) / (features - 3))
+    if style.ranked and not free:  # balancing is right on the whole, and overdoes it for the first places
+        fit.unshrink(products, 4)
     fit.calibrate(kernel.variances()[1], sampled)
     return fit
 
@@ -116,6 +137,18 @@ def design_size(features: int, affordable: int, weights: Array, tolerance: float
     return coalitions_for_each(affordable, weights, min(LEAST_FOR_A_FEATURE * features, most), most, not tolerance)
 
 
-@lru_cache(maxsize=8)
 def interpolant(features: int, count: int, style: Style, seed: int) -> Interpolant:
+    """Rows share their designs. A large one takes some 30 MB."""
+    return (_large if count > 2 * MOST_IN_A_STAGE else _small)(features, count, style, seed)
+
+
+def _made(features: int, count: int, style: Style, seed: int) -> Interpolant:
     return Interpolant(features, count, style, np.random.default_rng(seed))
+
+
+_small, _large = lru_cache(64)(_made), lru_cache(4)(_made)
+
+
+def forget_designs() -> None:
+    _small.cache_clear()
+    _large.cache_clear()

@@ -17,7 +17,7 @@ from gamelens.explain.interpolant import (
     interpolant,
 )
 from gamelens.explain.passes import from_one_pass, least_draws, random_places, run_passes
-from gamelens.explain.probing import MOST_SOURCES, Probe, are_idle, probe_cost
+from gamelens.explain.probing import MOST_SOURCES, Probe, are_idle, can_rank
 from gamelens.explain.shrinkage import shrunk
 from gamelens.explain.stages import (
     CELLS_IN_A_STAGE,
@@ -38,9 +38,9 @@ RANKED_CAUTION, SHARED_ERROR = 1.15, 0.03
 DISORDER = 0.5  # in the logarithm of a strength, so that background rows which are alike do not err alike
 
 
-def least_cost(features: int, sources: int, stochastic: bool) -> int:
+def least_cost(features: int, sources: int, stochastic: bool, pairs: bool) -> int:
     """With few sources, the probe is part of the first stage."""
-    probing = probe_cost(features, sources) if sources > MOST_SOURCES and not stochastic else 0
+    probing = 0 if stochastic or can_rank(sources, pairs) else 2 * features * MOST_SOURCES
     return _least_stage(features, sources, stochastic) + probing
 
 
@@ -49,9 +49,9 @@ def _least_stage(features: int, sources: int, stochastic: bool) -> int:
     return (each + 2) * least_draws(sources) if stochastic else each * sources
 
 
-def one_stage(features: int, sources: int, stochastic: bool) -> int:
+def one_stage(features: int, sources: int, stochastic: bool, pairs: bool) -> int:
     """The budget for a first stage alone, with room to test idle features."""
-    least = least_cost(features, sources, stochastic)
+    least = least_cost(features, sources, stochastic, pairs)
     return max(FIRST_ROWS, least + least // CHECKED_SHARE)
 
 
@@ -79,7 +79,7 @@ class Interpolator:
             self.jumps = replace(self.jumps, largest=probe.largest * (probe.largest > game.rounding))
             self.active = probe.moved.copy()
             self.active[np.argsort(~probe.moved, kind="stable")[:LEAST_FEATURES]] = True
-        first = min(one_stage(len(self.active), self.size, game.stochastic), budget) if tolerance else budget
+        first = min(one_stage(len(self.active), self.size, game.stochastic, pairs), budget) if tolerance else budget
         self._stage(first - self.spent)
 
     def run(self, known: Jumps, exact_cost: float) -> bool:
@@ -98,8 +98,13 @@ class Interpolator:
             self._stage(wanted if left - wanted >= self.least else left)
         return True
 
-    def estimate(self) -> Estimate:
+    def unshrunk(self) -> Estimate:
         """With a variance that allows for what the stages could have missed. Pairs follow the features."""
+        assert self.found is not None
+        return replace(self.found, variance=self.found.variance + self._unseen())
+
+    def estimate(self) -> Estimate:
+        """Nearer the truth for one row, but not for a mean over rows."""
         assert self.found is not None
         values, variance, count = self.found.values.copy(), self.found.variance.copy(), len(self.active)
         among = count + np.flatnonzero(self._entries(self.active)[count:])
@@ -109,8 +114,7 @@ class Interpolator:
         return replace(self.found, values=values, variance=variance + self._unseen())
 
     def is_precise(self) -> bool:
-        assert self.found is not None
-        return bool(self.tolerance) and self._squared_error(self.found.variance + self._unseen()) < self.tolerance**2
+        return bool(self.tolerance) and self._squared_error(self.unshrunk().variance) < self.tolerance**2
 
     def _squared_error(self, variance: Array) -> float:
         assert self.found is not None
@@ -141,7 +145,7 @@ class Interpolator:
         if self._exact_cost() <= budget:
             self.found, self.precision = None, 0.0
             self._passes(EveryCoalition(count, self.pairs), self.size, np.inf)
-        elif self.probe and self.size <= MOST_SOURCES and not self.found:
+        elif self.probe and can_rank(self.size, self.pairs) and not self.found:
             self._ranked(self.probe, budget // (2 * self.size) + count)
             if self.tolerance and end - self.spent >= self.least:
                 self._stage(end - self.spent)
@@ -191,14 +195,15 @@ class Interpolator:
         """Each source can afford this many coalitions. Those of one, and of all but one, come from the probe."""
         features = int(self.active.sum())
         most = coalitions_at_most(features, self.tolerance)
-        repeats = 1 if self.tolerance else min(max(1, round(affordable / most)), MOST_SOURCES // self.size)
+        repeats = 1 if self.tolerance else max(1, min(round(affordable / most), MOST_SOURCES // self.size))
         count = design_size(features, min(affordable // repeats, most), np.ones(1), self.tolerance)
         sources = np.repeat(np.arange(self.size), repeats)
-        style = Style(True, self.pairs or len(sources) > MOST_UNBALANCED, self.pairs)
+        is_trusted = len(sources) <= MOST_UNBALANCED and probe.tells_apart(self.active)
+        style = Style(True, self.pairs or not is_trusted, self.pairs)
         design = interpolant(features, count, style, self.seed)
 
         noise = np.exp(DISORDER * self.rng.normal(size=(len(sources), features)) * (len(sources) > 1))
-        ranking = np.argsort(-probe.strengths[sources][:, self.active] * noise, axis=1, kind="stable")
+        ranking = np.lexsort([self.rng.random(noise.shape), -probe.strengths[sources][:, self.active] * noise])
         orders, ends, outputs = ranking.argsort(axis=1), probe.ends[sources], self.game.outputs
         masks = design.masks.reshape(2, -1, features)[:, features:].reshape(-1, features)
         fresh = self.game.worth(masks, Draws(sources, random_places(self.game, self._playing(), orders, self.rng)))
@@ -210,7 +215,10 @@ class Interpolator:
 
         self.spent += len(sources) * len(masks)
         found, jumps = from_one_pass(self.game, design, solution, ends, np.full(self.size, repeats))
-        shared = SHARED_ERROR * np.tensordot(self.game.weights[sources] / repeats, solution.roughness**0.5, 1) ** 2
+        shared = (
+            min(SHARED_ERROR, 1 / len(sources))
+            * np.tensordot(self.game.weights[sources] / repeats, solution.roughness**0.5, 1) ** 2
+        )
         found = replace(found, variance=RANKED_CAUTION * found.variance + shared)
         self._add(found, jumps, len(sources) / design.expected_variance)
 

@@ -5,7 +5,7 @@ import numpy as np
 from gamelens.aliases import Array
 from gamelens.explain.product_kernel import ProductKernel
 
-NUGGET = 1e-9
+NUGGET, SINGULAR = 1e-9, 1e-12
 
 
 class Kriging:
@@ -29,25 +29,35 @@ class Kriging:
         self._with_targets = covariances
         self.weights = self._precision @ covariances + self._coefficients @ of_trend
 
-    def remove_bias(self, contrasts: Array, in_size: Array, wanted: Array) -> None:
-        """Make each size count as it does in the exact formula, at the least cost in variance.
+    def balancing(self, contrasts: Array, in_size: Array, wanted: Array) -> Array:
+        """The change of weights that makes each size count as in the exact formula, at the least cost in variance.
 
         Shuffling the places leaves of the weights only their sum against `contrasts` (coalitions, targets) within each
         size. `in_size` is (sizes, coalitions), and `wanted` the exact formula's sums.
         """
         gram = in_size @ (self._precision * (contrasts @ contrasts.T)) @ in_size.T
         missing = wanted - in_size @ (self.weights * contrasts).sum(axis=1)
-        multipliers = np.linalg.lstsq(gram, missing, rcond=1e-12)[0]
-        self.weights += self._precision @ ((multipliers @ in_size)[:, None] * contrasts)
+        multipliers = np.linalg.lstsq(gram, missing, rcond=SINGULAR)[0]
+        return self._precision @ ((multipliers @ in_size)[:, None] * contrasts)
+
+    def unshrink(self, terms: Array, value: float) -> None:
+        """Let each target be exact for a game that is only its own term (coalitions, targets), which has this value."""
+        whitened = self._precision @ terms
+        self.weights += whitened * (value - (self.weights * terms).sum(axis=0)) / (whitened * terms).sum(axis=0)
+
+    def add_checks(self, weights: Array) -> None:
+        """Further targets, whose true value is zero."""
+        self.weights = np.hstack([self.weights, weights])
+        self._with_targets = np.hstack([self._with_targets, np.zeros_like(weights)])
 
     def calibrate(self, prior_variances: Array, sampled: Array) -> None:
         """Scale a jackknife over the `sampled` coalitions so that it is right for games drawn from the prior."""
         explained = self.weights * (2 * self._with_targets - self._covariance @ self.weights)
-        doubts = (prior_variances - explained.sum(axis=0)).clip(0)
+        doubts = (np.pad(prior_variances, (0, explained.shape[1] - len(prior_variances))) - explained.sum(axis=0)).clip(0)
         own = np.diag(self._precision)[sampled].clip(NUGGET)
         squares = self.weights[sampled] ** 2
         ratios = doubts / (1 / own @ squares).clip(1e-300)
-        self.expected_variance = float(doubts.sum())
+        self.expected_variance = float(doubts[: len(prior_variances)].sum())
         self._spread = squares * ratios
         self._sampled, self._own = sampled, own.astype(np.float32)
         self._precision = self._precision.astype(np.float32)

@@ -96,7 +96,7 @@ class _Job:
     def _suits_interpolation(self, features: int) -> bool:
         if self.stochastic or not interpolator.LEAST_FEATURES <= features <= interpolator.MOST_FEATURES:
             return False
-        least = interpolator.least_cost(features, self.background, False)
+        least = interpolator.least_cost(features, self.background, False, False)
         allowed = least_cost("permutation", features, self.background, False)
         affordable = self.budget is None or least <= max(self.budget - self.overhead, allowed)
         return self.background <= MOST_SOURCES and affordable
@@ -109,7 +109,7 @@ class _Job:
         if method == "exact":
             least = max(0, int(exact_cost))
         elif method == "interpolation":
-            least = interpolator.least_cost(features, self.background, self.stochastic)
+            least = interpolator.least_cost(features, self.background, self.stochastic, self.for_pairs)
         else:
             least = least_cost(method, features, self.background, self.stochastic)
         return least, max(DEFAULT_BUDGET, 8 * least)

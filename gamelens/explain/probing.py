@@ -6,33 +6,49 @@ from gamelens.aliases import Array
 from gamelens.explain.coalition_game import CoalitionGame, Draws
 from gamelens.explain.design import highest
 
-MOST_SOURCES = 30
+MOST_SOURCES, MOST_SOURCES_FOR_PAIRS = 30, 256
+FEW_MOVE, ALIKE = 0.35, 0.5  # of the players, in a source; and the spread of their strengths, over the mean
+OWN_EFFECT = 0.1  # its say in a ranking for pairs
 RULE_LIKE = 0.5  # share of the moving players' steps that were nothing
 MASKS_IN_A_CHECK = 4
 
 
-def probe_cost(features: int, sources: int) -> int:
-    return 2 * features * min(sources, MOST_SOURCES)
+def can_rank(sources: int, pairs: bool) -> bool:
+    """Pairs gain more by ranking, and are noisier, so that its bias shows only with more sources."""
+    return sources <= (MOST_SOURCES_FOR_PAIRS if pairs else MOST_SOURCES)
+
+
+def probed_sources(sources: int, pairs: bool) -> int:
+    return sources if can_rank(sources, pairs) else MOST_SOURCES
 
 
 class Probe:
     """Each live player alone, and all but each, for the heaviest sources."""
 
-    def __init__(self, game: CoalitionGame) -> None:
+    def __init__(self, game: CoalitionGame, pairs: bool) -> None:
         features = int(game.live.sum())
-        sources = np.sort(np.argsort(-game.weights, kind="stable")[:MOST_SOURCES])
+        sources = np.sort(np.argsort(-game.weights, kind="stable")[: probed_sources(len(game.weights), pairs)])
         places = np.zeros((len(sources), len(game.live)), np.intp)
         places[:, game.live] = np.arange(features)
         alone = np.eye(features, dtype=bool)
         worth, self.ends = game.with_ends(np.concatenate([alone, ~alone]), Draws(sources, places))
         self.worth = worth.reshape(len(sources), 2, features, -1)
-        steps = np.abs(self.worth - self.ends[:, :, None])
-        self._changed = steps > game.rounding
-        self.cost, self.largest = probe_cost(features, len(sources)), highest(steps.reshape(-1, features, game.outputs))
+        steps = self.worth - self.ends[:, :, None]
+        self._changed = np.abs(steps) > game.rounding
+        self.cost, self.largest = worth[..., 0].size, highest(steps.reshape(-1, features, game.outputs))
         # Each output has the same say in the order of the players, whatever its unit.
-        squares = (steps / self.largest.clip(1e-300)) ** 2
-        self.strengths: Array = squares.sum(axis=(1, 3)) ** 0.5  # (sources, features)
+        steps = steps * self._changed / self.largest.clip(1e-300)
+        squares = (steps**2).sum(axis=(1, 3))
+        if pairs:  # a player that only adds has opposite steps at the two ends
+            squares = OWN_EFFECT**2 * squares + (steps.sum(axis=1) ** 2).sum(axis=2)
+        self.strengths: Array = squares**0.5  # (sources, features)
         self.moved: Array = self._changed.any(axis=(0, 1, 3))
+
+    def tells_apart(self, players: Array) -> bool:
+        """Whether a ranking of these means much: in most sources many moved, and not all alike."""
+        own = self.strengths[:, players]
+        telling = ((own > 0).mean(axis=1) > FEW_MOVE) & (own.std(axis=1) > ALIKE * own.mean(axis=1))
+        return bool(telling.mean() > 0.5)
 
     @property
     def is_rule_like(self) -> bool:

@@ -10,7 +10,8 @@ from gamelens.aliases import Array
 from gamelens.explain.estimate import ratio
 
 ROUNDS = 30
-FREEDOM = 6  # of the prior
+FREEDOM = 3  # of the prior
+CLEAR = 2.0  # standard errors: a pair of z times its error moves by at most CLEAR**2 / z of it
 FAINTEST = 0.05  # a prior's variance is at least this share of the noise, which could hide as much
 
 
@@ -33,7 +34,7 @@ def shrunk(pairs: Array, noise: Array, features: int) -> tuple[Array, Array]:
         squares, usual = (kept * pairs) ** 2 + kept * noise, strengths[first] * strengths[second]
         prior = np.maximum((FREEDOM * usual + squares) / (FREEDOM + 1), FAINTEST * noise)
         strengths *= (by_feature(ratio(squares, prior)) / (features - 1)) ** 0.5
-    kept = ratio(prior, prior + noise)
+    kept = np.maximum(ratio(prior, prior + noise), (1 - ratio(CLEAR**2 * noise, pairs**2)) * (pairs != 0))
     means, variances = kept * pairs, kept * noise
     gram = np.diag(by_feature(variances))
     gram[first, second] = gram[second, first] = variances

@@ -82,6 +82,25 @@ def test_intervals_cover_the_values_of_rules(family):
     assert np.mean(covered) >= 0.88
 
 
+@pytest.mark.parametrize("low", [0, 0.5])
+def test_a_model_that_bends_with_the_number_of_features_has_honest_errors(low):
+    rows, baseline = np.random.default_rng(1).uniform(low, 1, (6, 40)), np.zeros((1, 40))
+
+    def length(x):
+        return np.linalg.norm(x, axis=1)
+
+    truth = shapley_values(length, rows, baseline, "permutation", 400_000).values
+    assert coverage(shapley_values(length, rows, baseline, budget=1000), truth) >= 0.85
+
+
+@pytest.mark.parametrize(("features", "pairs"), [(256, False), (100, True)])
+def test_the_most_features_that_it_takes(features, pairs):
+    (rows, baseline), model = tables(features, 2, 1), rules.Wave(np.linspace(0, 2, features) / features**0.5)
+    explain = interaction_values if pairs else shapley_values
+    found = explain(model, rows, baseline, budget=8 * features)
+    assert coverage(getattr(found, "attribution", found), model.truth(rows, baseline, np.ones(1))) >= 0.85
+
+
 def test_a_few_strong_triples_are_found_among_many_features():
     (rows, baseline), slopes = tables(30, 4, 1), np.linspace(1, 2, 30)
     triples = [[3, 11, 29], [0, 17, 22], [5, 6, 11]]
@@ -153,6 +172,21 @@ def test_the_pairs_of_a_stochastic_model_are_those_of_its_mean(features):
     )
     assert coverage(found, truth) >= 0.88
     assert attribution_error(found.values, truth) < 0.1
+
+
+@pytest.mark.parametrize("pair", [lambda x: 2 * x.prod(axis=1), lambda x: 6.0 * (x > 0).all(axis=1)])
+def test_an_explanation_gives_a_lone_pair_its_whole_strength(pair):
+    rows, background = tables(50, 6, 40)
+    found = gamelens.explain_model(lambda x: x.sum(axis=1) + pair(x[:, :2]), rows, background=background)
+    truth = interaction_values(pair, rows[:, :2], background[:, :2]).values[:, 0, 1]
+    np.testing.assert_allclose(found.interactions.values[:, 0, 1], truth, atol=1e-3)
+    assert sum("interact" in line for line in found.findings) == 1
+
+
+def test_pairs_that_sampling_could_not_resolve_are_said_to_be_so():
+    rows, background = tables(40, 6, 3)
+    found = gamelens.explain_model(lambda x: np.cos(x.sum(axis=1)), rows, background=background, tolerance=0.3)
+    assert any("could be lost in that noise" in line for line in found.findings)
 
 
 def test_an_explanation_with_sampled_values_names_its_pair():
