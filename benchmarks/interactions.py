@@ -89,7 +89,7 @@ def exact() -> None:
             compare(case, exactly_by_shapiq, kind(features, SEED), table[:count], table[count:], method="exact")
 
 
-def approximators(features: int) -> dict[str, shapiq.Approximator]:
+def approximators(features: int) -> dict:
     """Those that came first in some case. SVARM-IQ, SHAP-IQ and permutations are far behind, and slow."""
     kinds = shapiq.approximator
     return {

@@ -34,7 +34,7 @@ CHECKED_IF_SPARSE = 4
 ROWS_FOR_A_STEP = 4  # of those
 MOST_UNBALANCED = 10  # sources: with more, noise has averaged out so far that the prior's bias would show
 # Ranked draws have a bias, and so a part of their variance in common.
-RANKED_CAUTION, SHARED_ERROR = 1.15, 0.03
+RANKED_CAUTION, SHARED_ERROR, MOST_SHARED = 1.15, 0.03, 0.4
 DISORDER = 0.5  # in the logarithm of a strength, so that background rows which are alike do not err alike
 
 
@@ -216,7 +216,7 @@ class Interpolator:
         self.spent += len(sources) * len(masks)
         found, jumps = from_one_pass(self.game, design, solution, ends, np.full(self.size, repeats))
         shared = (
-            min(SHARED_ERROR, 1 / len(sources))
+            min(SHARED_ERROR, MOST_SHARED / len(sources))
             * np.tensordot(self.game.weights[sources] / repeats, solution.roughness**0.5, 1) ** 2
         )
         found = replace(found, variance=RANKED_CAUTION * found.variance + shared)

@@ -53,7 +53,9 @@ class Kriging:
     def calibrate(self, prior_variances: Array, sampled: Array) -> None:
         """Scale a jackknife over the `sampled` coalitions so that it is right for games drawn from the prior."""
         explained = self.weights * (2 * self._with_targets - self._covariance @ self.weights)
-        doubts = (np.pad(prior_variances, (0, explained.shape[1] - len(prior_variances))) - explained.sum(axis=0)).clip(0)
+        doubts = (np.pad(prior_variances, (0, explained.shape[1] - len(prior_variances))) - explained.sum(axis=0)).clip(
+            0
+        )
         own = np.diag(self._precision)[sampled].clip(NUGGET)
         squares = self.weights[sampled] ** 2
         ratios = doubts / (1 / own @ squares).clip(1e-300)
