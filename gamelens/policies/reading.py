@@ -57,6 +57,17 @@ def _is_baselines(source: object) -> bool:
 
 
 def _networks(name: str, source: Any, setting: Setting) -> Iterable[Network]:
+    is_file = isinstance(source, Path)
+    is_onnx = is_instance(source, "onnxruntime", "InferenceSession") or type(source).__name__ == "ModelProto"
+    if is_onnx or (is_file and source.suffix.lower() == ONNX_SUFFIX):
+        require_packages("A policy in ONNX", "onnx", "onnxruntime")
+        from gamelens.policies.onnx_networks import onnx_networks
+
+        return onnx_networks(name, source, setting)
+    if is_file or is_instance(source, "torch", "Module") or is_instance(source, "torch", "ExportedProgram"):
+        from gamelens.policies.torch_networks import load_torch, torch_networks
+
+        return torch_networks(name, load_torch(source) if is_file else source, setting)
     if isinstance(source, type):
         raise InputError(f"{name} is a class. Give an instance of it, with its trained weights.")
     if callable(source):

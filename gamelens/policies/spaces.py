@@ -58,6 +58,19 @@ def choices(space: Space) -> tuple[Array, Array]:
     return np.empty(0, dtype=int), np.empty(0, dtype=int)
 
 
+def is_single(space: Space) -> bool:
+    return not isinstance(space, spaces.Dict | spaces.Tuple)
+
+
+def flattened(space: Space, values: Array) -> Array:
+    """Gymnasium's `flatten`, for a batch in a single space."""
+    rows = values.reshape(len(values), -1)
+    starts, sizes = choices(space)
+    if not len(sizes):
+        return rows
+    return np.hstack([rows[:, [place]] - starts[place] == np.arange(size) for place, size in enumerate(sizes)])
+
+
 def same(first: Space, second: Space) -> bool:
     """Bounds count: other bounds mean other units, or another environment. The precision of numbers does not."""
     if isinstance(first, spaces.Dict) and isinstance(second, spaces.Dict):
