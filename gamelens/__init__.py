@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gamelens.api.explained import Explained
     from gamelens.api.of_agents import explain_agent
     from gamelens.api.of_models import explain_model
+    from gamelens.api.of_policies import LoadedPolicy, load_policy
     from gamelens.api.payoffs import agent_values, payoff_values
     from gamelens.api.run import Run, load, load_agent
     from gamelens.api.tournaments import TournamentResult, run_tournament
@@ -20,6 +21,7 @@ __all__ = [
     "Explained",
     "InputError",
     "InputValues",
+    "LoadedPolicy",
     "Run",
     "TournamentResult",
     "agent_values",
@@ -28,6 +30,7 @@ __all__ = [
     "explain_model",
     "load",
     "load_agent",
+    "load_policy",
     "payoff_values",
     "run_tournament",
     "train",
@@ -37,6 +40,7 @@ _MODULES = {
     "explained": ("Explained",),
     "of_agents": ("explain_agent",),
     "of_models": ("explain_model",),
+    "of_policies": ("LoadedPolicy", "load_policy"),
     "payoffs": ("agent_values", "payoff_values"),
     "run": ("Run", "load", "load_agent"),
     "tournaments": ("TournamentResult", "run_tournament"),

@@ -1,6 +1,6 @@
 """An explanation of an agent, a model or a log, whichever way it was made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -57,6 +57,7 @@ class Explanation:
     directions: dict[str, dict[str, Direction]] = field(default_factory=dict)  # by output, then feature
     background_outputs: Array | None = None  # (background rows, outputs)
     trust: str = ""  # a sentence on how far the values may be from the truth, if not by their standard errors
+    opening: Sequence[str] = ()  # sentences that come first of all
     warnings: list[str] = field(default_factory=list)  # sentences that must come before any finding
     notes: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # for the summary

@@ -36,7 +36,8 @@ def findings(found: Explanation, output: str) -> list[str]:
         f"Together they contribute {group['importance']:.3g} on average."
         for group in correlated_features(found, output)[:MOST_NAMED]
     ]
-    return [*lines, *_background_outliers(found, output), caption(found, output), *found.attribution.notes]
+    lines += [*_background_outliers(found, output), caption(found, output)]
+    return [*found.opening, *lines, *found.attribution.notes]
 
 
 def drivers(found: Explanation) -> list[str]:

@@ -100,5 +100,6 @@ def _typical(met: States, chosen: Background | None) -> tuple[Typical, Typical]:
 def _in_its_game(found: Explanation, subject: Subject, situations: Situations) -> Explanation:
     found.outcomes, found.matches, found.frequencies = situations.outcomes, situations.matches, situations.frequencies
     found.notes += [*subject.notes, *subject.about_its_matches()]
+    found.opening, found.facts = subject.opening, {**subject.facts, **found.facts}
     found.warnings += subject.cautions(found.rows, found.by_output)
     return found

@@ -43,6 +43,9 @@ class Subject:
     alarms: Sequence[str] = ()  # about its training
     stays_at_table: bool = False  # it meets no outsiders
     is_users: bool = False  # so nothing vouches for its policy
+    opening: Sequence[str] = ()  # sentences that every result begins with
+    facts: Mapping[str, object] = field(default_factory=dict)  # for every summary
+    always_seen: Sequence[str] = ()  # inputs that it may not play without, such as an action mask
     _cut_off: dict[str, float] = field(default_factory=dict)  # the share of its matches, in each company
 
     default_sizes: ClassVar[tuple[int, int]] = (400, 200)  # of the explained rows and the background
@@ -174,7 +177,7 @@ class Subject:
 
         def enough(mean: float, longest: float) -> int:
             affordable = MOST_CELLS / (longest * game.players * len(game.features))
-            return int(max(LEAST_MATCHES, min(self.most_matches, ENOUGH_ROWS / mean, affordable)))
+            return int(max(LEAST_MATCHES, min(self.most_matches, ENOUGH_ROWS / mean / game.slowness, affordable)))
 
         played, index = recorded(enough(length, length))
         if (more := enough(played.lengths.mean(), played.record.rounds)) > 2 * len(played.lengths):  # they end early

@@ -132,6 +132,8 @@ class Game(ABC):
     dtype: type = np.float64  # the precision in which actions reach `step`
     # Objectives for evolution besides `selfish`: name -> function(played, seat) -> (matches,) scores.
     objectives: Mapping[str, Score | Objective] = {}
+    ends_early = False  # true if `step` is sure to give `done`; otherwise a trial tells
+    slowness = 1  # about how many times as long a match takes as one in NumPy; default jobs shrink by as much
     scenario = "own"  # the name under which gamelens.scenarios knows how to train, judge and explain it
 
     @abstractmethod

@@ -30,6 +30,11 @@ class ActionShares:
     low: Array
     high: Array
 
+    def of(self, inputs: Array) -> "ActionShares":
+        """As parts of what these inputs do."""
+        total = self.mean[inputs].sum() or 1
+        return ActionShares(self.action, *(own[inputs] / total for own in (self.mean, self.low, self.high)))
+
 
 def action_shares(
     subject: Subject, met: Array, background: Array, names: Sequence[str], owners: Array, seed: int

@@ -13,7 +13,7 @@ from gamelens.settings.commands import PayoffSettings
 
 # By default play stops at this many matches or, over all coalitions, rounds or numbers that the seats observe.
 USUAL_MATCHES, USUAL_ROUNDS, USUAL_CELLS = 160_000, 16_000_000, 800_000_000
-LEAST_USUAL_MATCHES = 256
+LEAST_USUAL_MATCHES, LEAST_SLOW_MATCHES = 256, 64
 MANY_PLAYERS, TOLERANCE_FOR_MANY = 20, 0.04  # each has less to show, and each match costs more
 PATIENCE = 10  # times as many, for a tolerance that the user chose
 MAX_MATCHES, MAX_PLAYS, MAX_CELLS = 2_000_000, 10**9, 10**11
@@ -34,7 +34,7 @@ class Effort:
 
 def require_affordable(game: Game, players: int, settings: PayoffSettings) -> bool:
     """Refuse what is sure to be too large. Returns whether matches can end early, so that their length is open."""
-    can_end = play(game, [Dice(game)] * game.players, rounds=1, matches=2).cut_off is not None
+    can_end = game.ends_early or play(game, [Dice(game)] * game.players, rounds=1, matches=2).cut_off is not None
     plan_effort(game, players, 1, 1 if can_end else game.rounds, 1, settings)
     return can_end
 
@@ -51,7 +51,8 @@ def plan_effort(
     matches = settings.matches
     if matches is None:
         usual = min(USUAL_MATCHES, USUAL_ROUNDS / work, USUAL_CELLS / cells)
-        matches = int(max(usual, LEAST_USUAL_MATCHES) * (PATIENCE if settings.tolerance else 1))
+        usual = max(max(usual, LEAST_USUAL_MATCHES) / game.slowness, LEAST_SLOW_MATCHES)
+        matches = int(usual * (PATIENCE if settings.tolerance else 1))
     most = int(min(MAX_MATCHES, MAX_PLAYS / coalitions, MAX_CELLS / cells))
     if most < SMALL_BATCH or (settings.matches or 0) > most:
         fewer = f"at most {most:,} `matches`, " if most >= SMALL_BATCH else ""
@@ -61,7 +62,7 @@ def plan_effort(
         )
     matches = min(matches, most)
     batch = min(MOST_IN_A_BATCH, BATCH_CELLS // len(game.features), KEPT_CELLS // (coalitions * outputs))
-    batch = max(batch, SMALL_BATCH)
+    batch = max(batch // game.slowness, SMALL_BATCH)
     bundles = int(np.clip(BUNDLED_ROUNDS // (coalitions * rounds), LEAST_DRAWS, MOST_BUNDLES))
     bundle = max(2, min(matches // bundles, batch) // 2 * 2)  # even, since outsiders are of two kinds in equal numbers
     usual_tolerance = TOLERANCE_FOR_MANY if players > MANY_PLAYERS else DEFAULT_TOLERANCE

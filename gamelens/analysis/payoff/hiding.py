@@ -28,7 +28,10 @@ class HiddenInputs(Experiment):
     def __init__(
         self, company: Company, owners: Array, background: Array | Company, conditional: bool, per: str | None
     ) -> None:
-        """`owners` gives each input's player. The `background` is rows, or the company to watch the agent in."""
+        """`owners` gives each input's player, or -1 for one that is never hidden.
+
+        The `background` is rows, or the company to watch the agent in.
+        """
         super().__init__(company, int(owners.max()) + 1, 1, per)
         self.owners, self.background, self.conditional = owners, background, conditional
         self.turns = self.unmatched = 0  # of conditional removal
@@ -51,7 +54,7 @@ class HiddenInputs(Experiment):
 
     def _watched(self, company: Company, matches: int, rng: np.random.Generator) -> Pool:
         for_rows = min(int(self._rows_wanted / self._rows_in_a_match), MOST_CELLS // len(company.game.features))
-        matches = max(matches, LEAST_WATCHED, for_rows)
+        matches = max(matches, max(LEAST_WATCHED, for_rows) // company.game.slowness, BLOCKS)
         pool = watch(company, matches, BLOCKS, rng)
         self._rows_in_a_match = max(1, len(pool.rows) / matches)
         if self.conditional:
@@ -60,9 +63,11 @@ class HiddenInputs(Experiment):
         return pool
 
     def payoffs(self, present: Array, batch: Batch) -> Array:
+        seen = np.ascontiguousarray(present.T[self.owners] | (self.owners < 0)[:, None])
+
         def turn_taker(game: Game, post: Post, rng: np.random.Generator) -> Turns:
             if post.index == self.company.index:
-                return _Blinkered(game, post, rng, self, np.ascontiguousarray(present.T[self.owners]), batch)
+                return _Blinkered(game, post, rng, self, seen, batch)
             return _Repeating(game, post, rng, batch) if game.rounds == 1 else usual_turns(game, post, rng)
 
         return self.earned(self.play(batch, turn_taker))[:, [self.company.seat]]

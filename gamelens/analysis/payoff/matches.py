@@ -62,9 +62,10 @@ def _effort(experiment: Experiment, settings: PayoffSettings, rng: np.random.Gen
     """A batch lasts as long as its longest match, which in a game that can end only a pilot can tell."""
     game, rounds = experiment.company.game, experiment.company.game.rounds
     if require_affordable(game, experiment.players, settings) or experiment.slows_with_background:
-        experiment.prepare(PILOT_MATCHES, rng)
-        pilot = experiment.batch(np.arange(PILOT_MATCHES) % experiment.blocks, rng)
-        experiment.payoffs(rng.random((PILOT_MATCHES, experiment.players)) < rng.random((PILOT_MATCHES, 1)), pilot)
+        count = max(PILOT_MATCHES // game.slowness, LEAST_DRAWS)
+        experiment.prepare(count, rng)
+        pilot = experiment.batch(np.arange(count) % experiment.blocks, rng)
+        experiment.payoffs(rng.random((count, experiment.players)) < rng.random((count, 1)), pilot)
         rounds = int(experiment.lengths.max())
     return plan_effort(game, experiment.players, experiment.outputs, rounds, experiment.slowdown(), settings)
 

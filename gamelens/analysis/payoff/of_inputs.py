@@ -32,7 +32,10 @@ def credit_inputs(
     settings: PayoffSettings,
     progress: Progress,
 ) -> Credit:
-    names, owners = read_groups(settings.groups, list(subject.agent.policy_columns))
+    every_name, every_owner = read_groups(settings.groups, list(subject.agent.policy_columns))
+    can_hide = ~np.isin(subject.agent.policy_columns, subject.always_seen)
+    credited = np.unique(every_owner[can_hide])
+    names, owners = tuple(every_name[k] for k in credited), np.where(can_hide, credited.searchsorted(every_owner), -1)
     conditional = settings.removal == "conditional"
     if conditional and (others := [feature.name for feature in subject.features if not feature.discrete]):
         raise InputError(
@@ -49,7 +52,8 @@ def credit_inputs(
     if plays_its_policy:
         met = hiding.situations(np.random.default_rng(settings.seed))
         try:
-            shares = action_shares(subject, met, hiding.pool.rows, names, owners, settings.seed)
+            shares = action_shares(subject, met, hiding.pool.rows, every_name, every_owner, settings.seed)
+            shares = shares.of(credited)
         except InputError as error:
             notes.append(f"Its actions could not be explained. {error}")
     else:
@@ -67,8 +71,8 @@ def credit_inputs(
     table = _table(names, values, losses, shares)
     who = f"{subject.name} {company.words}"
     findings = input_findings(who, table.assign(moved=outcome.moved), (base, full, gain), outcome.per, shares)
-    facts: dict[str, object] = {"removal": settings.removal, "action": shares and shares.action}
-    about = outcome.per, outcome.matches, table, caption, [*cautions, *findings], [*notes, *subject.notes]
+    facts: dict[str, object] = {**subject.facts, "removal": settings.removal, "action": shares and shares.action}
+    about = outcome.per, outcome.matches, table, caption, [*subject.opening, *cautions, *findings], [*notes, *subject.notes]
     return Credit(subject.name, company.words, names, values, base, full, gain, *about, facts=facts)
 
 
@@ -95,6 +99,8 @@ def _about_hiding(subject: Subject, hiding: HiddenInputs) -> list[str]:
             f"Its memory ({listing(subject.agent.memory_names)}) follows the true features, and is an input of its "
             "own. A feature that reaches the action only through it earns nothing, but cannot be dropped."
         )
+    if subject.always_seen:
+        notes.append(f"Even when blind it sees {listing(subject.always_seen)}, so that its moves stay legal.")
     if hiding.conditional:
         notes.append("Under conditional removal an input also earns by what it tells of the hidden ones.")
     if hiding.unmatched > SELDOM_UNMATCHED * hiding.turns:

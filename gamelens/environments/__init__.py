@@ -1,0 +1,1 @@
+"""Gymnasium and PettingZoo environments as games, and saved policies as their agents."""

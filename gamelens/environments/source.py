@@ -1,0 +1,138 @@
+"""Making copies of the user's environment. A Gymnasium one is treated as a parallel one with a single agent."""
+
+import copy
+import importlib.util
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from gamelens.errors import InputError
+from gamelens.environments.spaces import MASK_KEY
+
+ONLY_AGENT = "agent"
+LEARNING_WRAPPERS = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.NormalizeReward)
+
+
+class Source:
+    """From a Gymnasium id, the name of a PettingZoo module, an environment, or a function that makes one."""
+
+    def __init__(self, given: object, name: str) -> None:
+        self.name, self._spare = name, []
+        self._make = _maker(given, name)
+        self._made: list[Any] = []
+        (self.first,) = self._spare = self.borrow(1)
+        self.agents: list[str] = list(self.first.possible_agents)
+        self.is_single = isinstance(self.first, _OneAgent)
+        spec = self.first.env.spec if self.is_single else None
+        self.step_limit: int | None = spec and spec.max_episode_steps
+        is_batched = isinstance(given, str) and spec and spec.vector_entry_point and not spec.additional_wrappers
+        self.batched_id = given if is_batched else None
+
+    def borrow(self, count: int) -> list[Any]:
+        """Copies that nobody else is using. They are kept, as making one can take longer than an episode."""
+        envs = [self._spare.pop() for _ in range(min(count, len(self._spare)))]
+        while len(envs) < count:
+            with failures_of(self.name, "be made"), warnings.catch_warnings():
+                warnings.simplefilter("ignore" if self._made else "default")
+                env = self._make()
+                if any(_core(env) is _core(other) for other in self._made[:1]):  # the same object again
+                    env = copy.deepcopy(env)
+            self._made.append(env)
+            envs.append(_as_parallel(env, self.name))
+        return envs
+
+    def give_back(self, envs: list[Any]) -> None:
+        self._spare += envs
+
+    def batch(self, count: int) -> Any:
+        """The library's own batched form."""
+        return gymnasium.make_vec(self.batched_id, count, vectorization_mode="vector_entry_point")
+
+
+@contextmanager
+def failures_of(name: str, doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"The environment {name} could not {doing}. {type(error).__name__}: {error}") from error
+
+
+def mask_of(env: Any, agent: str, info: dict[str, Any]) -> Any:
+    """Where it is no part of the observation: in the info, or from `action_masks()` as sb3-contrib has it."""
+    if isinstance(env, _OneAgent) and env.action_masks:
+        return np.concatenate(env.action_masks(), axis=None) if env.is_multiple else env.action_masks()
+    mask = info.get(agent, {}).get(MASK_KEY)
+    return np.concatenate(mask, axis=None) if isinstance(mask, tuple) else mask
+
+
+class _OneAgent:
+    possible_agents = agents = (ONLY_AGENT,)
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        self.env, self.is_multiple = env, isinstance(env.action_space, gymnasium.spaces.MultiDiscrete)
+        self.action_masks = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+
+    def observation_space(self, agent: str) -> gymnasium.Space:
+        return self.env.observation_space
+
+    def action_space(self, agent: str) -> gymnasium.Space:
+        return self.env.action_space
+
+    def reset(self, seed: int) -> list[dict[str, Any]]:
+        return [{ONLY_AGENT: part} for part in self.env.reset(seed=seed)]
+
+    def step(self, actions: dict[str, Any]) -> list[dict[str, Any]]:
+        return [{ONLY_AGENT: part} for part in self.env.step(actions[ONLY_AGENT])]
+
+
+def _core(env: Any) -> Any:
+    return getattr(env, "unwrapped", env)
+
+
+def _maker(given: object, name: str) -> Callable[[], Any]:
+    if not isinstance(given, str):
+        return given if callable(given) else partial(copy.deepcopy, given)
+    if all(part.isidentifier() for part in given.split(".")) and "." in given:
+        with failures_of(name, "be imported"):
+            return importlib.import_module(given).parallel_env
+
+    def make() -> gymnasium.Env:
+        try:
+            return gymnasium.make(given, disable_env_checker=True)
+        except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
+            raise InputError(
+                f"Gymnasium has no environment {given!r}. {error} One that a package registers is given as "
+                "PACKAGE:ID, a PettingZoo one by its module, and your own as FILE.py:NAME."
+            ) from None
+
+    return make
+
+
+def _as_parallel(env: Any, name: str) -> Any:
+    if isinstance(env, gymnasium.Env):
+        _require_fixed_statistics(env, name)
+        return _OneAgent(env)
+    if hasattr(env, "agent_iter"):
+        raise InputError(f"{name} takes turns (it is an AEC environment). Only parallel ones can be played.")
+    if hasattr(env, "num_envs"):
+        raise InputError(f"{name} is a vector environment. Give a single one, and any VecNormalize with --normalise.")
+    if not hasattr(env, "possible_agents"):
+        raise InputError(f"{name} must be a Gymnasium or PettingZoo parallel environment, not {type(env).__name__}.")
+    return env
+
+
+def _require_fixed_statistics(env: Any, name: str) -> None:
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, LEARNING_WRAPPERS) and env.update_running_mean:
+            raise InputError(
+                f"{name} has a {type(env).__name__} that goes on learning, so the policy would not act as it was "
+                "trained. Remove it, or restore its statistics and set update_running_mean to False."
+            )
+        env = env.env
