@@ -1,6 +1,6 @@
 """An explanation of an agent, a model or a log, whichever way it was made."""
 
-from collections.abc import Mapping, Sequence, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any

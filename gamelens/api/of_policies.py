@@ -20,7 +20,7 @@ from gamelens.policies.reading import read_policy
 from gamelens.runs.files import digest, file_digest, file_name
 from gamelens.runs.user_code import UserCode, is_reference, name_in
 from gamelens.settings.base import Config
-from gamelens.settings.commands import ExplainSettings, PayoffSettings, SurrogateSettings
+from gamelens.settings.commands import ExplainSettings, ExplanationSettings, PayoffSettings, SurrogateSettings
 
 if TYPE_CHECKING:
     from gamelens.environments.evidence import Evidence
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 MAX_STEPS = 100_000
 FAR_BELOW = 0.5  # of the size of the return in training
-S = TypeVar("S", ExplainSettings, PayoffSettings)
+S = TypeVar("S", bound=ExplanationSettings | PayoffSettings)
 
 
 def load_policy(
@@ -147,7 +147,7 @@ class LoadedPolicy:
         **settings: Any,
     ) -> Explained:
         """What drives its actions, as `Run.explain` gives it."""
-        chosen = self.grouped(of_agents.load_settings(ExplainSettings, config, background, settings), agent)
+        chosen = self.settled(of_agents.load_settings(ExplainSettings, config, background, settings), agent)
         with self._code:
             found = of_agents.directly(self.subject(agent), self.origin(agent), rows, background, chosen, progress)
         return found.saved_to(out, overwrite)
@@ -163,7 +163,7 @@ class LoadedPolicy:
         **settings: Any,
     ) -> Explained:
         """TreeSHAP of trees that are checked against it."""
-        chosen = of_agents.load_settings(SurrogateSettings, config, background, settings)
+        chosen = self.settled(of_agents.load_settings(SurrogateSettings, config, background, settings), agent)
         with self._code:
             found = of_agents.by_trees(self.subject(agent), self.origin(agent), background, chosen)
         return found.saved_to(out, overwrite)
@@ -180,7 +180,7 @@ class LoadedPolicy:
         **settings: Any,
     ) -> InputValues:
         """What each input earns of its return. `settings` are those of `gamelens payoff`."""
-        chosen = self.grouped(payoffs.load_settings(config, settings, background=background), agent)
+        chosen = self.settled(payoffs.load_settings(config, settings, background=background), agent)
         with self._code:
             subject = self.subject(agent)
             company = payoffs.chosen_company(subject, None, chosen, self._code)
@@ -193,9 +193,11 @@ class LoadedPolicy:
             raise InputError(f"{self._source.name} has no agent {agent}. It has {each}.")
         return self.agents.index(agent) if isinstance(agent, str) else agent
 
-    def grouped(self, settings: S, agent: int | str) -> S:
+    def settled(self, settings: S, agent: int | str) -> S:
         """With the keys of a Dict and the mask as groups, as far as the user's own groups leave them whole."""
         _require_applicable(settings)
+        if not isinstance(settings, ExplainSettings | PayoffSettings):
+            return settings
         seat, own = self.agent(agent), settings.groups or {}
         taken = {seat.feature_names[m] if isinstance(m, int) else m for members in own.values() for m in members}
         usual = {name: tuple(members) for name, members in seat.inputs.groups.items() if taken.isdisjoint(members)}
@@ -211,7 +213,9 @@ class LoadedPolicy:
             f"({len(evidence.returns)} episodes, acting deterministically)."
         )
         alarms, trained = [], seat.brain.trained_return
-        if trained is not None and evidence.mean_return + 3 * evidence.return_stderr < trained - FAR_BELOW * abs(trained):
+        if trained is not None and evidence.mean_return + 3 * evidence.return_stderr < trained - FAR_BELOW * abs(
+            trained
+        ):
             alarms.append(
                 f"That is far below the {amount(trained)} that its file records from training. "
                 "Check that the environment has the same settings and wrappers."
@@ -235,6 +239,7 @@ class LoadedPolicy:
         places = [str(Path(own).resolve()) if isinstance(own, str | Path) else None for own in named]
         place = digest(repr(places).encode()) if all(places) else None
         digests = {"the policy's name": self._name(position), "the environment's name": self._source.name}
+        digests |= {"where the policy and its environment lie": place} if place else {}
         how = repr((sorted(self._files.values()), options.returns, options.masks, options.max_steps))
         version = digest(how.encode()) if place else None
         return Origin(self._name(position), place, version, digests, True, self._code.listed)
@@ -267,7 +272,7 @@ class _PolicySubject(Subject):
         return f"in {game.source.name}"
 
 
-def _require_applicable(settings: ExplainSettings | PayoffSettings) -> None:
+def _require_applicable(settings: ExplanationSettings | PayoffSettings) -> None:
     unfit = {
         "--run": settings.run,
         "--checkpoint": settings.checkpoint is not None,

@@ -1,11 +1,11 @@
 """The commands that explain agents."""
 
-import csv
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from gamelens.cli import policy_options as saved
 from gamelens.cli.console import progress_display, show
 from gamelens.cli.options import Bidder, Config, EditedGame, Encoding, Game, Overwrite, Seed, given, option
 from gamelens.errors import InputError
@@ -31,7 +31,9 @@ Model = Annotated[
     ),
 ]
 Rows = Annotated[Path | None, option("The rows to explain, under a header of feature names.", metavar="FILE")]
-Features = Annotated[str | None, option("The columns that your model or log uses, in order, between commas.")]
+Features = Annotated[
+    str | None, option("The columns that your model or log uses, or names for a policy's inputs, between commas.")
+]
 Verbatim = Annotated[bool | None, option("Keep NA among text, and 01234, as typed.", "--verbatim/--no-verbatim")]
 Takes = Annotated[str | None, option("What your function needs: arrays, tensors or frames. Default: frames.")]
 WholeNumbers = Annotated[str | None, option("What outputs in whole numbers are: choices or amounts.")]
@@ -66,6 +68,13 @@ def surrogate(
     whole_numbers: WholeNumbers = None,
     time: Annotated[str | None, option("For a log: hold out the latest rows.", metavar="COLUMN")] = None,
     group: Annotated[str | None, option("For a log: hold out whole groups.", metavar="COLUMN")] = None,
+    policy: saved.Policy = None,
+    env: saved.Env = None,
+    normalise: saved.Normalise = None,
+    returns: saved.Returns = None,
+    masks: saved.Masks = None,
+    actions: saved.Actions = None,
+    max_steps: saved.MaxSteps = None,
     game: Game = None,
     bidder: Bidder = None,
     edited_game: EditedGame = False,
@@ -74,6 +83,8 @@ def surrogate(
 ) -> None:
     """Explain agents through a checked tree surrogate and TreeSHAP."""
     options = _with_feature_list(given(context))
+    if results := saved.of_a_policy("surrogate", options):
+        return show(results)
     with progress_display() as progress:
         if rows or target:
             with importing():
@@ -118,14 +129,23 @@ def explain(
     summarise: Annotated[str | None, option("Shrink the background, by kmeans or sample.")] = None,
     background_rows: Annotated[int | None, option("The size of a drawn or summarised background.")] = None,
     stochastic: Annotated[bool | None, option("Your model is noisy: explain its mean.", "--stochastic")] = None,
+    policy: saved.Policy = None,
+    env: saved.Env = None,
+    normalise: saved.Normalise = None,
+    returns: saved.Returns = None,
+    masks: saved.Masks = None,
+    actions: saved.Actions = None,
+    max_steps: saved.MaxSteps = None,
     game: Game = None,
     bidder: Bidder = None,
     edited_game: EditedGame = False,
     config: Config = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Explain agents or your own model with Shapley values."""
+    """Explain agents, a saved policy or your own model with Shapley values."""
     options = _with_feature_list(given(context))
+    if results := saved.of_a_policy("explain", options):
+        return show(results)
     with importing():
         from gamelens.workflows.explain import explain, explain_model
 
@@ -165,6 +185,14 @@ def payoff(
     run: Replicate = None,
     checkpoint: Checkpoint = None,
     model: Model = None,
+    features: Features = None,
+    policy: saved.Policy = None,
+    env: saved.Env = None,
+    normalise: saved.Normalise = None,
+    returns: saved.Returns = None,
+    masks: saved.Masks = None,
+    actions: saved.Actions = None,
+    max_steps: saved.MaxSteps = None,
     game: Game = None,
     bidder: Bidder = None,
     edited_game: EditedGame = False,
@@ -172,7 +200,11 @@ def payoff(
     overwrite: Overwrite = False,
 ) -> None:
     """Explain what earns the payoff: an agent's inputs, or the agents."""
-    options = given(context)
+    options = _with_feature_list(given(context))
+    if results := saved.of_a_policy("payoff", options):
+        return show(results)
+    if options.pop("features"):
+        raise InputError("--features is for a saved policy. An agent names its own.")
     with importing():
         from gamelens.workflows.payoff import payoff
 
@@ -202,8 +234,7 @@ def report(
 
 
 def _with_feature_list(options: dict[str, Any]) -> dict[str, Any]:
-    features = options["features"]
-    return options | {"features": features and [name.strip() for name in next(csv.reader([features]))]}
+    return options | {"features": saved.names_in(options["features"])}
 
 
 def _source(options: dict[str, Any]) -> str:

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from gamelens.aliases import Array
 from gamelens.environments.game import EnvironmentGame
 from gamelens.errors import InputError

@@ -15,7 +15,7 @@ from gamelens.policies.policy import Decision, Policy, Setting
 SAMPLES = 32
 
 
-@dataclass
+@dataclass(eq=False)
 class Seat(Agent):
     """It takes the deterministic action in play, and is explained by its chances."""
 

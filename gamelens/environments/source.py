@@ -11,8 +11,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from gamelens.errors import InputError
 from gamelens.environments.spaces import MASK_KEY
+from gamelens.errors import InputError
 
 ONLY_AGENT = "agent"
 LEARNING_WRAPPERS = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.NormalizeReward)

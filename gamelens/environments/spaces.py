@@ -136,7 +136,9 @@ class ActionColumns:
         else:
             raise InputError(f"Actions may be a Box of floats, Discrete or MultiDiscrete, and these are {space}.")
         if min(self.counts, default=2) < 2 or (sum(self.counts) or len(self._starts)) > MOST_ALTERNATIVES:
-            raise InputError(f"Each choice needs two alternatives, and all may have {MOST_ALTERNATIVES:,}, not {space}.")
+            raise InputError(
+                f"Each choice needs two alternatives, and all may have {MOST_ALTERNATIVES:,}, not {space}."
+            )
         self.actions = self._actions(names)
 
     def by_name(self, actions: Array) -> Arrays:

@@ -72,7 +72,14 @@ def credit_inputs(
     who = f"{subject.name} {company.words}"
     findings = input_findings(who, table.assign(moved=outcome.moved), (base, full, gain), outcome.per, shares)
     facts: dict[str, object] = {**subject.facts, "removal": settings.removal, "action": shares and shares.action}
-    about = outcome.per, outcome.matches, table, caption, [*subject.opening, *cautions, *findings], [*notes, *subject.notes]
+    about = (
+        outcome.per,
+        outcome.matches,
+        table,
+        caption,
+        [*subject.opening, *cautions, *findings],
+        [*notes, *subject.notes],
+    )
     return Credit(subject.name, company.words, names, values, base, full, gain, *about, facts=facts)
 
 
