@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 from gamelens.aliases import Progress, no_progress
 from gamelens.analysis.subject import Subject
@@ -201,7 +201,7 @@ class LoadedPolicy:
         seat, own = self.agent(agent), settings.groups or {}
         taken = {seat.feature_names[m] if isinstance(m, int) else m for members in own.values() for m in members}
         usual = {name: tuple(members) for name, members in seat.inputs.groups.items() if taken.isdisjoint(members)}
-        return settings.model_copy(update={"groups": {**usual, **own} or None})
+        return cast(S, settings.model_copy(update={"groups": {**usual, **own} or None}))
 
     def subject(self, agent: int | str) -> Subject:
         position = self.position(agent)

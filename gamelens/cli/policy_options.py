@@ -52,7 +52,8 @@ def of_a_policy(command: Literal["explain", "surrogate", "payoff"], options: dic
         from gamelens.api.of_policies import PolicyOptions
         from gamelens.workflows.policy import for_policy
 
-    chosen = PolicyOptions(**own | {"features": options.pop("features"), "actions": names_in(own["actions"])})
+    own |= {"features": options.pop("features"), "actions": names_in(own["actions"])}
+    chosen = PolicyOptions(**own)
     with progress_display() as progress:
         return for_policy(command, chosen, **options, progress=progress)
 

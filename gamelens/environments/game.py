@@ -33,7 +33,7 @@ class EnvironmentGame(Game):
         self.source, self.seat, self.others = source, seat, others
         self.features, self.actions = seat.inputs.features, seat.choices.actions
         self.rounds, self.truncates = rounds, truncates
-        self.is_batched = bool(source.batched_id) and seat.inputs.width == seat.inputs.size
+        self.is_batched = source.has_batches and seat.inputs.width == seat.inputs.size
         self.slowness = 1 if self.is_batched else SLOWNESS_ONE_BY_ONE * (1 + len(others))
 
     def start(self, matches: int, rng: np.random.Generator) -> Arrays:

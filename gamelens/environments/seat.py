@@ -87,4 +87,4 @@ def _at_random(choices: ActionColumns, mask: Array | None, rng: np.random.Genera
         return choices.for_environment(columns)[0]
     appeal = rng.random(sum(choices.counts)) + (0 if mask is None else mask[0])
     each = np.split(appeal, np.cumsum(choices.counts)[:-1])
-    return choices.for_environment([own.argmax(keepdims=True) for own in each])[0]
+    return choices.for_environment([own.argmax(0, keepdims=True) for own in each])[0]

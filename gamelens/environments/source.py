@@ -30,8 +30,9 @@ class Source:
         self.is_single = isinstance(self.first, _OneAgent)
         spec = self.first.env.spec if self.is_single else None
         self.step_limit: int | None = spec and spec.max_episode_steps
-        is_batched = isinstance(given, str) and spec and spec.vector_entry_point and not spec.additional_wrappers
-        self.batched_id = given if is_batched else None
+        is_plain = isinstance(given, str) and spec and not spec.additional_wrappers
+        self._batched_spec = spec if is_plain and spec and spec.vector_entry_point else None
+        self.has_batches = self._batched_spec is not None
 
     def borrow(self, count: int) -> list[Any]:
         """Copies that nobody else is using. They are kept, as making one can take longer than an episode."""
@@ -51,7 +52,8 @@ class Source:
 
     def batch(self, count: int) -> Any:
         """The library's own batched form."""
-        return gymnasium.make_vec(self.batched_id, count, vectorization_mode="vector_entry_point")
+        assert self._batched_spec
+        return gymnasium.make_vec(self._batched_spec, count, vectorization_mode="vector_entry_point")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`explain`, `surrogate` and `payoff` for a saved policy. Always afresh: nothing shows that an environment is unchanged."""
+"""`explain`, `surrogate` and `payoff` for a saved policy. Always afresh, as its environment may have changed."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path

@@ -1,0 +1,142 @@
+"""Environments as games, with policies that are plain functions."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import gamelens
+from gamelens.errors import InputError
+from gamelens.games import play
+from tests.policies import environments as own
+
+
+def balance(seen):
+    """It ignores the cart's position."""
+    return (seen[:, 2] + 0.1 * seen[:, 3] + 0.01 * seen[:, 1] > 0).astype(int)
+
+
+def lean(seen):
+    return (seen[:, 2] > 0).astype(int)
+
+
+def returns_by_hand(env, act, episodes):
+    totals = []
+    for seed in range(episodes):
+        seen, total, done = env.reset(seed=seed)[0], 0, False
+        while not done:
+            seen, reward, ended, cut, _ = env.step(act(np.asarray(seen)[None])[0])
+            total, done = total + reward, ended or cut
+        totals.append(total)
+    return np.array(totals)
+
+
+def within(found, truth, errors=4):
+    assert (np.abs(found.values - truth) <= errors * found.stderr + 1e-9).all(), (found.values, found.stderr)
+
+
+@pytest.mark.parametrize("env", ["CartPole-v1", lambda: gymnasium.make("CartPole-v1"), gymnasium.make("CartPole-v1")])
+def test_the_return_is_that_of_a_plain_loop_batched_or_not(env):
+    policy = gamelens.load_policy(lean, env)
+    by_hand, evidence = returns_by_hand(gymnasium.make("CartPole-v1"), lean, 200), policy.evidence()
+    assert policy.game().is_batched == isinstance(env, str)
+    assert abs(evidence.mean_return - by_hand.mean()) < 4 * np.hypot(evidence.return_stderr, by_hand.std() / 14)
+    np.testing.assert_array_equal(evidence.returns, evidence.lengths)
+
+
+def test_a_time_limit_ends_an_episode_and_max_steps_ends_it_sooner():
+    assert gamelens.load_policy(balance, "CartPole-v1").evidence().lengths.max() == 500
+    policy = gamelens.load_policy(balance, "CartPole-v1", max_steps=30)
+    assert policy.evidence().mean_return == 30
+    assert not any("cut off" in note for note in policy.explain(explained_rows=5, background_rows=5).summary["notes"])
+
+
+def test_repeated_openings_give_the_same_episodes():
+    policy = gamelens.load_policy(lean, "CartPole-v1")
+    lengths = play(policy.game(), [policy.agent()], matches=12, openings=4).lengths.reshape(3, 4)
+    assert (lengths == lengths[0]).all()
+    assert np.ptp(lengths)
+
+
+def test_an_ignored_input_gets_zero_for_the_action_and_the_return():
+    names = ["position", "velocity", "angle", "spin"]
+    policy = gamelens.load_policy(balance, "CartPole-v1", features=names, actions=["left", "right"], max_steps=60)
+    found, credit = policy.explain(), policy.payoff(matches=256)
+    assert not found.to_frame()["position"].any()
+    assert found.attribution.output_names == ("action = left", "action = right")
+    assert credit.values[0] == 0
+    assert credit.values[2:].min() > 5 * credit.stderr[2:].max()
+    for result in (found, credit, policy.surrogate(max_error=1)):
+        assert result.findings[0].startswith("balance has a mean return of 60")
+        assert result.summary["episode_length"] == 60
+
+
+def test_a_dicts_keys_are_groups_and_each_earns_what_it_should():
+    policy = gamelens.load_policy(own.guesser, own.Guess)
+    credit, found = policy.payoff(matches=400), policy.explain(explained_rows=20, background_rows=20)
+    assert credit.names == found.attribution.feature_names == ("hint", "cue", "noise")
+    within(credit, [5 * 3 / 2, 5 / 2, 0])
+    assert (credit.payoff, credit.values[2]) == (20, 0)
+    assert found.attribution.choices["action 0"] == ("action 0 = -1", "action 0 = 0", "action 0 = 1")
+    cue = found.attribution.for_output("action 0 = 1")
+    np.testing.assert_array_equal(cue.predictions, found.rows["cue"] == 1)
+    assert not cue.values[:, [0, 2]].any()
+
+
+def test_a_mask_is_obeyed_and_never_hidden():
+    def opener(seen, masks):
+        return np.where(masks, seen + 1e-3 * np.arange(3), -1).argmax(axis=1)
+
+    policy = gamelens.load_policy(opener, own.Doors)
+    credit = policy.payoff(matches=600, groups={"sign": [0, 1, 2]})
+    assert credit.names == ("sign",)
+    within(credit, [1 / 2])  # blind, it opens one of the two that are not locked
+    assert policy.explain().attribution.feature_names[0] == "action mask"
+
+
+def test_agents_with_spaces_and_lives_of_their_own():
+    policy = gamelens.load_policy({"listener": own.listener, "speaker": own.speaker}, own.Signal, returns="actions")
+    assert [(policy.evidence(k).mean_return, policy.evidence(k).episode_length) for k in (0, 1)] == [(2, 2), (20, 3)]
+    within(policy.payoff("speaker", matches=300), [1, 0])
+    # It hears 1 in a third of all steps, so blind it is right half of the time.
+    within(policy.payoff("listener", matches=300), [10])
+    assert policy.explain("listener").findings[0].startswith("listener as listener has a mean return of 20")
+
+
+def test_a_tuple_of_discrete_observations():
+    policy = gamelens.load_policy(lambda seen: (seen[0] < 17).astype(int), "Blackjack-v1")
+    assert not policy.explain().to_frame()[["observation 1", "observation 2"]].to_numpy().any()
+    with pytest.raises(InputError, match="observation 2 cannot be 5"):
+        policy.explain(instance="12,3,5")
+
+
+def images():
+    env = own.Endless()
+    env.observation_space = spaces.Box(0, 255, (84, 84, 3), np.uint8)
+    return env
+
+
+def broken():
+    env = own.Doors()
+    env.step = lambda action: 1 / 0
+    return env
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "cause"),
+    [
+        ("CartPol-v1", {}, "no environment 'CartPol-v1'.*CartPole"),
+        ("no.such_module", {}, "could not be imported"),
+        (own.Endless, {}, "had not ended after 10,000 steps.*--max-steps"),
+        (images, {}, "images"),
+        (broken, {}, "could not be played. ZeroDivisionError"),
+        (lambda: gymnasium.make_vec("CartPole-v1", 2), {}, "vector environment"),
+        (lambda: gymnasium.wrappers.NormalizeObservation(gymnasium.make("CartPole-v1")), {}, "goes on learning"),
+        (lambda: 3, {}, "must be a Gymnasium or PettingZoo"),
+        ("CartPole-v1", {"features": ["a", "b"]}, "2 names.*has 4"),
+        ("CartPole-v1", {"actions": ["a", "a"]}, "must all differ"),
+    ],
+)
+def test_mistakes_are_named(env, options, cause):
+    with pytest.raises(InputError, match=cause):
+        gamelens.load_policy(lambda seen: (seen[:, 0] > 0).astype(int), env, **options).evidence()
