@@ -159,7 +159,7 @@ class ActionColumns:
         usual = ["action"] if size == 1 else [f"action {k}" for k in range(size)]
         named = _checked_names(given, size, "--actions", f"an action {space} has") or usual
         if self.counts:
-            choices = map(_numbers, self._starts.tolist(), self.counts)
+            choices = map(_numbers, map(int, self._starts), self.counts)
             return tuple(Action(name, choices=own) for name, own in zip(named, choices, strict=True))
         return tuple(map(Action, named, space.low.ravel().tolist(), space.high.ravel().tolist()))
 

@@ -98,7 +98,7 @@ def test_mistakes_get_one_message(words, cause, gamelens, tmp_path):
     PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "ppo.zip")
     (tmp_path / "damaged.zip").write_bytes((tmp_path / "ppo.zip").read_bytes()[:2000])
     (tmp_path / "own.json").write_text(json.dumps({"policy": "ppo.zip", "env": "CartPole-v1"}))
-    assert cause in gamelens(*words, status=2)
+    assert cause in gamelens(*words, fails=True)
     assert not (tmp_path / "runs").exists()
 
 
