@@ -49,7 +49,7 @@ def of_a_policy(command: Literal["explain", "surrogate", "payoff"], options: dic
     if stray := [name for name in unfit if options.pop(name, None)]:
         raise InputError(f"{_flag(stray[0])} does not go with --policy and --env.")
     with importing():
-        from gamelens.api.of_policies import PolicyOptions
+        from gamelens.environments.options import PolicyOptions
         from gamelens.workflows.policy import for_policy
 
     own |= {"features": options.pop("features"), "actions": names_in(own["actions"])}

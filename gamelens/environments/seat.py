@@ -41,7 +41,7 @@ class Seat(Agent):
         return self.choices.by_name(self.decide(rows).actions)
 
 
-def settings_of(source: Source, seed: int) -> dict[str, Setting]:
+def settings_of(source: Source, seed: int) -> list[Setting]:
     """What each agent's policy must fit, with observations from a few steps of random play."""
     env, rng = source.first, np.random.default_rng(seed)
     choices = {agent: ActionColumns(env.action_space(agent)) for agent in source.agents}
@@ -65,10 +65,10 @@ def settings_of(source: Source, seed: int) -> dict[str, Setting]:
             if all(ended[agent] or cut[agent] for agent in actions):
                 seen, info = env.reset(seed=int(rng.integers(2**31)))
     tables = {agent: np.concatenate(own) for agent, own in rows.items()}
-    return {
-        agent: Setting(source.name, own.space, choices[agent].space, own.observations(table), own.masks(table))
+    return [
+        Setting(source.name, own.space, choices[agent].space, own.observations(table), own.masks(table))
         for (agent, own), table in zip(inputs.items(), tables.values(), strict=True)
-    }
+    ]
 
 
 def seated(

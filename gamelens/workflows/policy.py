@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from gamelens.aliases import Progress, no_progress
 from gamelens.api import credited, of_agents, payoffs
-from gamelens.api.of_policies import LoadedPolicy, PolicyOptions
+from gamelens.api.of_policies import LoadedPolicy
 from gamelens.api.showing import Shown
+from gamelens.environments.options import PolicyOptions
 from gamelens.runs.naming import choices_of
 from gamelens.runs.store import Earlier, Result, store_each
 from gamelens.runs.user_code import UserCode

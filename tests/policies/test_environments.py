@@ -66,7 +66,7 @@ def test_an_ignored_input_gets_zero_for_the_action_and_the_return():
     assert found.attribution.output_names == ("action = left", "action = right")
     assert credit.values[0] == 0
     assert credit.values[2:].min() > 5 * credit.stderr[2:].max()
-    for result in (found, credit, policy.surrogate(max_error=1)):
+    for result in (found, credit, policy.surrogate(plain=True)):
         assert result.findings[0].startswith("balance has a mean return of 60")
         assert result.summary["episode_length"] == 60
 
@@ -76,7 +76,7 @@ def test_a_dicts_keys_are_groups_and_each_earns_what_it_should():
     credit, found = policy.payoff(matches=400), policy.explain(explained_rows=20, background_rows=20)
     assert credit.names == found.attribution.feature_names == ("hint", "cue", "noise")
     within(credit, [5 * 3 / 2, 5 / 2, 0])
-    assert (credit.payoff, credit.values[2]) == (20, 0)
+    assert (credit.payoff, credit.values[2]) == (pytest.approx(20), 0)
     assert found.attribution.choices["action 0"] == ("action 0 = -1", "action 0 = 0", "action 0 = 1")
     cue = found.attribution.for_output("action 0 = 1")
     np.testing.assert_array_equal(cue.predictions, found.rows["cue"] == 1)

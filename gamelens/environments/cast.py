@@ -1,0 +1,46 @@
+"""An environment with a policy for each of its agents."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from gamelens.environments.evidence import LONGEST_EPISODE, Evidence, evidence_of
+from gamelens.environments.game import EnvironmentGame
+from gamelens.environments.options import PolicyOptions, by_agent
+from gamelens.environments.seat import seated, settings_of
+from gamelens.environments.source import Source
+from gamelens.policies.policy import Policy
+from gamelens.policies.reading import read_policy
+
+
+class Cast:
+    def __init__(self, options: PolicyOptions, name: str, seed: int, resolve: Callable[[Any], Any]) -> None:
+        """`name` is the environment's. `resolve` turns FILE.py:NAME into its object, and leaves all else as it is."""
+        self.options, self.seed, self.source = options, seed, Source(resolve(options.env), name)
+        self.agents = self.source.agents
+        self.given = by_agent(options.policy, self.agents, "--policy")
+        normalisers = by_agent(options.normalise, self.agents, "--normalise")
+        self._settings = [
+            replace(setting, normalise=own, returns=options.returns, masks=options.masks)
+            for setting, own in zip(settings_of(self.source, seed), normalisers, strict=True)
+        ]
+        read: dict[tuple[int, int, str], Policy] = {}
+        self.policies = []
+        for given, setting in zip(self.given, self._settings, strict=True):
+            key = id(given), id(setting.normalise), f"{setting.observation_space} {setting.action_space}"
+            read[key] = read.get(key) or read_policy(resolve(given), setting)
+            self.policies.append(read[key])
+        self._played: dict[int, tuple[EnvironmentGame, Evidence]] = {}
+
+    def played(self, position: int) -> tuple[EnvironmentGame, Evidence]:
+        """One agent's game, and how it fares there."""
+        if position not in self._played:
+            options, everyone = self.options, list(zip(self.agents, self.policies, self._settings, strict=True))
+            seat = seated(*everyone.pop(position), options.features, options.actions)
+            others = [seated(*own, None, None) for own in everyone]
+            limit = options.max_steps or self.source.step_limit
+            game = EnvironmentGame(self.source, seat, others, limit or LONGEST_EPISODE, bool(options.max_steps))
+            evidence = evidence_of(game, self.seed)
+            game.rounds = limit or evidence.ample_rounds
+            self._played[position] = game, evidence
+        return self._played[position]
