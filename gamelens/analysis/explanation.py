@@ -173,7 +173,7 @@ class Explanation:
         own = self.true_values(output)
         sizes = self.shares @ np.abs(own.values)
         two = np.argsort(-sizes, kind="stable")[:2]
-        return [own.feature_names[j] for j in two if sizes[j] > MATTERS * sizes.max()]
+        return [self.attribution.feature_names[j] for j in two if sizes[j] > MATTERS * sizes.max()]
 
     def add_response(self) -> None:
         """Now, while the model is the one that was explained. One that fails between its rows is still explained."""

@@ -69,6 +69,7 @@ def test_an_ignored_input_gets_zero_for_the_action_and_the_return():
     for result in (found, credit, policy.surrogate(plain=True)):
         assert result.findings[0].startswith("balance has a mean return of 60")
         assert result.summary["episode_length"] == 60
+    assert "response" in result.figures()
 
 
 def test_a_dicts_keys_are_groups_and_each_earns_what_it_should():

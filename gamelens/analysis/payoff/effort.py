@@ -18,6 +18,7 @@ MANY_PLAYERS, TOLERANCE_FOR_MANY = 20, 0.04  # each has less to show, and each m
 PATIENCE = 10  # times as many, for a tolerance that the user chose
 MAX_MATCHES, MAX_PLAYS, MAX_CELLS = 2_000_000, 10**9, 10**11
 MAX_PLAYERS = 1000
+FIRST_MATCHES, LONG_MATCH, MOST_FEWER = 2048, 200, 4  # a match of more rounds counts as several
 SMALL_BATCH = 512  # matches: a round of fewer takes about as long
 BATCH_CELLS, MOST_IN_A_BATCH = 2**18, 16_384  # features x matches, and matches, that stay in cache
 KEPT_CELLS = 2**22  # matches x coalitions x outputs in one batch
@@ -29,7 +30,12 @@ class Effort:
     matches: int  # the most, for each coalition
     tolerance: float  # zero plays them all
     batch: int  # matches that are played at once
+    first: int  # matches before sampling may stop
     bundle: int  # matches in a draw, should they not be independent
+
+
+def fewer_if_long(matches: int, rounds: float) -> int:
+    return int(matches / np.clip(rounds / LONG_MATCH, 1, MOST_FEWER))
 
 
 def require_affordable(game: Game, players: int, settings: PayoffSettings) -> bool:
@@ -67,4 +73,4 @@ def plan_effort(
     bundle = max(2, min(matches // bundles, batch) // 2 * 2)  # even, since outsiders are of two kinds in equal numbers
     usual_tolerance = TOLERANCE_FOR_MANY if players > MANY_PLAYERS else DEFAULT_TOLERANCE
     tolerance = settings.tolerance or (0.0 if settings.matches else usual_tolerance)
-    return Effort(matches, tolerance, batch, bundle)
+    return Effort(matches, tolerance, batch, fewer_if_long(FIRST_MATCHES, rounds), bundle)

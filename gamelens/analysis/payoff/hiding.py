@@ -6,6 +6,7 @@ import numpy as np
 
 from gamelens.aliases import Array, Arrays
 from gamelens.analysis.payoff.company import Company
+from gamelens.analysis.payoff.effort import fewer_if_long
 from gamelens.analysis.payoff.experiment import Batch, Experiment
 from gamelens.analysis.payoff.pool import Pool
 from gamelens.analysis.payoff.watching import MOST_CELLS, watch
@@ -54,7 +55,7 @@ class HiddenInputs(Experiment):
 
     def _watched(self, company: Company, matches: int, rng: np.random.Generator) -> Pool:
         for_rows = min(int(self._rows_wanted / self._rows_in_a_match), MOST_CELLS // len(company.game.features))
-        matches = max(matches, max(LEAST_WATCHED, for_rows) // company.game.slowness, BLOCKS)
+        matches = max(matches, max(fewer_if_long(LEAST_WATCHED, self._rows_in_a_match), for_rows) // company.game.slowness, BLOCKS)
         pool = watch(company, matches, BLOCKS, rng)
         self._rows_in_a_match = max(1, len(pool.rows) / matches)
         if self.conditional:

@@ -12,7 +12,6 @@ from gamelens.explain.coalition_game import Draws
 from gamelens.explain.sampled_game import LEAST_DRAWS, Measured, SampledGame, Shares
 from gamelens.settings.commands import PayoffSettings
 
-FIRST_MATCHES = 2048  # before sampling may stop
 PILOT_MATCHES = 256
 
 
@@ -98,7 +97,7 @@ class Matches(SampledGame):
         return max(2 * LEAST_DRAWS, self.effort.batch // self.bundle)
 
     def first_draws(self, draw_cost: int) -> int:
-        return FIRST_MATCHES // self.bundle
+        return self.effort.first // self.bundle
 
     def worth(self, masks: Array, draws: Draws) -> Array:
         self.experiment.prepare(min(len(draws.sources) * self.bundle, self.effort.batch), self.rng)
