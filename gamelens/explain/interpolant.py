@@ -4,6 +4,7 @@ A regression reads every interaction as noise. This learns the strong ones. It i
 factorisation serves every draw of every row.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,7 +24,8 @@ LEAST_FOR_A_FEATURE = 3  # coalitions in a design, each with its complement
 MOST_COALITIONS, MOST_IN_A_STAGE = 2048, 256  # the set-up grows with their cube
 SIZE_CURVES = 4
 STRENGTH, PAIRS_STRENGTH = 2.4, 1.8
-ROOM_FOR_FREE_PAIRS = 3  # coalitions for each pair, from which the pairs' own terms are fitted without a prior
+# Coalitions for each pair from which the pairs' own terms may be fitted without a prior, and from which they are.
+ROOM_FOR_FREE_PAIRS, AMPLE_ROOM = 1.15, 3
 
 
 class Style(NamedTuple):
@@ -45,14 +47,14 @@ class Interpolant(Design):
         self.masks, self.pairs = np.concatenate([chosen[1:], ~chosen[1:]]), pairs
         signs, sizes = 2.0 * chosen - 1, chosen.sum(axis=1)
         sampled = np.array([held < available(features, size) for size, held in enumerate(np.bincount(sizes))])[sizes]
-        of_values = last = _fit_values(kernel, signs, sizes, sampled, style)
-        self._parts: list[tuple[int, Kriging | Triples]] = [
-            (-1, Triples(kernel, signs, of_values) if ranked and count > MOST_IN_A_STAGE else of_values)
-        ]
-        if pairs:
-            last = _fit_pairs(kernel, signs, sizes, sampled, style)
-            self._parts.append((1, last))
-        self.expected_variance, squares = last.expected_variance, of_values.weights[sampled, :features] ** 2
+        of_values = _fit_values(kernel, signs, sizes, sampled, style)
+        has_triples = ranked and not pairs and count > MOST_IN_A_STAGE
+        self._odd = Triples(kernel, signs, of_values) if has_triples else of_values
+        room = len(signs) / math.comb(features, 2)
+        freedoms = [free for free, fits in ((False, room < AMPLE_ROOM), (True, room >= ROOM_FOR_FREE_PAIRS)) if fits]
+        self._even = [_fit_pairs(kernel, signs, sizes, sampled, ranked, free) for free in freedoms if pairs]
+        self.expected_variance = [*self._even, of_values][0].expected_variance
+        squares = of_values.weights[sampled, :features] ** 2
         # From the weight that the noise mostly lies in. A jump moves a pair about twice as far as a value.
         self.steps = (1 if pairs else 2) * (squares.sum() / (squares**2).sum()) ** 0.5
 
@@ -61,15 +63,25 @@ class Interpolant(Design):
             np.concatenate([end[:, None], half], axis=1).transpose(0, 2, 1).reshape(end.size, -1)
             for end, half in zip((empty, full), np.split(worth, 2, axis=1), strict=True)
         )
-        solved = [fit.solve((inside + parity * outside) / 2) for parity, fit in self._parts]
-        if solved[0][0].shape[1] > self.masks.shape[1]:
-            solved[0] = (*_balanced_if_needed(*solved[0][:2]), solved[0][2])
+        targets, variances, surprises = self._odd.solve((inside - outside) / 2)
+        if targets.shape[1] > self.masks.shape[1]:
+            targets, variances = _balanced_if_needed(targets, variances)
+        solved = [(targets, variances, surprises)]
+        if self._even:
+            solved.append(_most_precise([fit.solve((inside + outside) / 2) for fit in self._even]))
         values, variance, surprise = (
             np.concatenate(parts, axis=1).reshape(*empty.shape, -1).transpose(0, 2, 1)
             for parts in zip(*solved, strict=True)
         )
         # A jump on one coalition is half as high in the odd part.
         return Solution(values, variance, np.maximum(highest(values), 2 * highest(surprise)))
+
+
+def _most_precise(solutions: list[tuple[Array, Array, Array]]) -> tuple[Array, Array, Array]:
+    """For each game. One that has little beyond its pairs is best fitted without a prior for them."""
+    targets, variances, surprises = map(np.array, zip(*solutions, strict=True))
+    best = variances.sum(axis=2).argmin(axis=0), np.arange(targets.shape[1])
+    return targets[best], variances[best], surprises[best]
 
 
 def _balanced_if_needed(targets: Array, variances: Array) -> tuple[Array, Array]:
@@ -99,12 +111,14 @@ def _fit_values(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Arra
     return fit
 
 
-def _fit_pairs(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array, style: Style) -> Kriging:
+def _fit_pairs(
+    kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array, ranked: bool, is_free: bool
+) -> Kriging:
     """A feature's pairs add up to its step at the full coalition less that at the empty one, which is known."""
     features = signs.shape[1]
     first, second = np.tril_indices(features, -1)
     products = signs[:, first] * signs[:, second]
-    free = len(first) if len(signs) >= ROOM_FOR_FREE_PAIRS * len(first) else 0
+    free = len(first) * is_free
     fit = Kriging(kernel, signs, 1, np.column_stack([np.ones(len(signs)), products[:, :free]]))
     fit.aim_at(kernel.with_pairs(signs), 4 * np.eye(1 + free, len(first), -1))
     sums = signs * signs.sum(axis=1, keepdims=True) - 1
@@ -113,7 +127,7 @@ def _fit_pairs(kernel: ProductKernel, signs: Array, sizes: Array, sampled: Array
     in_size, halves = _by_size(sizes, features, 2)
     # Of all pairs' terms, this many dimensions are left once each feature's sum is taken out.
     fit.weights += fit.balancing(contrasts, in_size, 4 * halves * (len(first) - features) / (features - 3))
-    if style.ranked and not free:  # balancing is right on the whole, and overdoes it for the first places
+    if ranked and not free:  # balancing is right on the whole, and overdoes it for the first places
         fit.unshrink(products, 4)
     fit.calibrate(kernel.variances()[1], sampled)
     return fit

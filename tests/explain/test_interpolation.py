@@ -156,6 +156,15 @@ def test_sampled_pairs_lie_within_their_errors_and_add_up(size, weighted):
         assert 0.9 <= coverage(own, true) <= 0.995
 
 
+def test_a_model_of_pairs_alone_is_solved_with_few_more_coalitions_than_pairs():
+    (rows, baseline), table = tables(24, 2, 1), np.triu(np.random.default_rng(0).normal(size=(24, 24)), 1)
+    found = interaction_values(lambda x: (x @ table * x).sum(axis=1), rows, baseline, budget=800)
+    steps = rows - baseline
+    np.testing.assert_allclose(
+        pairs_of(found.values), pairs_of(steps[:, None] * steps[..., None] * table.T) / 2, atol=1e-6
+    )
+
+
 def test_one_pair_among_many_features_stands_out_of_the_noise():
     (rows, background), wave = tables(36, 2, 40), rules.Wave(np.full(36, 0.2))
     found = interaction_values(lambda x: wave(x) + x[:, 3] * x[:, 30], rows, background, budget=60_000)

@@ -55,7 +55,9 @@ class HiddenInputs(Experiment):
 
     def _watched(self, company: Company, matches: int, rng: np.random.Generator) -> Pool:
         for_rows = min(int(self._rows_wanted / self._rows_in_a_match), MOST_CELLS // len(company.game.features))
-        matches = max(matches, max(fewer_if_long(LEAST_WATCHED, self._rows_in_a_match), for_rows) // company.game.slowness, BLOCKS)
+        matches = max(
+            matches, max(fewer_if_long(LEAST_WATCHED, self._rows_in_a_match), for_rows) // company.game.slowness, BLOCKS
+        )
         pool = watch(company, matches, BLOCKS, rng)
         self._rows_in_a_match = max(1, len(pool.rows) / matches)
         if self.conditional:
