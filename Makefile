@@ -28,9 +28,11 @@ chromium:
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null \
 		|| { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium; }
 
+# The page's scripts share one scope, so they are linted as one file.
 test: install chromium
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	mkdir -p build && cat gamelens/report/page/*.js > build/page.js && $(BIN)/oxlint --no-ignore --deny-warnings build/page.js
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist worksteal

@@ -23,10 +23,10 @@ UNTIL_PAINTED = """async (action) => {
   return performance.now() - start;
 }"""
 CLICKS = {
-    "bar": "choose({feature: (state.feature + 1) % 40})",
-    "row": "document.querySelectorAll('#rows tbody tr')[k].click()",
+    "bar": "go({feature: current.ranked.find(({feature}, j) => j >= k && feature !== current.feature).feature.name})",
+    "row": "document.querySelectorAll('#rows tbody tr:not([aria-current=true])')[k].click()",
     "heading": "document.querySelectorAll('#rows th button')[k].click()",
-    "filter": "$('filter-feature').value = k; $('filter-low').value = -1; applyFilters()",
+    "filter": "go({filter: `feature ${k}`, from: -1 - Math.random() / 100})",
 }
 
 
@@ -44,8 +44,8 @@ def main(folder: Path) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_context(viewport={"width": 1400, "height": 1400}, bypass_csp=True).new_page()
         print(f"opens in {timed(lambda: page.goto((out / 'report.html').as_uri()))[1]:.2f} s")
-        for view in ("importance", "beeswarm"):
-            page.select_option("#overview-kind", view)
+        for view in ("Importance", "Beeswarm"):
+            page.select_option("#kind", view)
             for name, action in CLICKS.items():
                 times = [page.evaluate(UNTIL_PAINTED, action) for _ in range(7)]
                 print(f"{view} view, {name}: median {np.median(times):.0f} ms, worst {max(times):.0f} ms")

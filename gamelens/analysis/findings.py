@@ -18,6 +18,7 @@ MOST_PAIRS = 3
 CORRELATED_ROWS = 2000  # that distinct rows are spread over by their frequencies
 LEANING = 2 / 3  # of the movement, in one direction
 FEW_ROWS_HOLD = 0.4  # of a total that is said to rest on them; and four times their share by number
+DISTINCT_ROWS = "Each distinct row stands once, and weighs as often as it is met."
 
 
 def findings(found: Explanation, output: str) -> list[str]:
@@ -66,7 +67,7 @@ def caption(found: Explanation, output: str) -> str:
     else:
         how = f"Shapley values by the {method} method, whose sampling met no effect."
     if found.frequencies is not None:
-        how += " Each distinct row stands once, and weighs as often as it is met."
+        how += f" {DISTINCT_ROWS}"
     elif found.row_weights is not None:
         how += " Rare rows are drawn more often, and weigh less in means."
     return f"{how} Background: {found.background_name}."

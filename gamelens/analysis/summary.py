@@ -8,7 +8,7 @@ from gamelens.analysis.correlation import trends
 from gamelens.analysis.directions import Direction
 from gamelens.analysis.explanation import Explanation
 from gamelens.analysis.findings import caption, correlated_features, findings
-from gamelens.analysis.tables import file_of, ranked_pairs
+from gamelens.analysis.tables import file_of, listed_pairs, ranked_pairs
 
 MOST_PAIRS = 10
 
@@ -26,6 +26,7 @@ def summarise(found: Explanation) -> dict[str, Any]:
         "model_rows": float(found.attribution.model_rows.mean()),
         **found.facts,
         **leading,
+        "choice": _whole_choice(found),
         "other_outputs": {output: {"file": file_of(found, output)} | own for output, own in about.items()},
         "notes": [*found.notes, *_intervals(found)],
     }
@@ -40,6 +41,24 @@ def _about(found: Explanation, output: str) -> dict[str, Any]:
         "interactions": ranked_pairs(found, output, MOST_PAIRS) if found.interactions else None,
         "caption": caption(found, output),
         "findings": findings(found, output),
+    }
+
+
+def _whole_choice(found: Explanation) -> dict[str, Any] | None:
+    """Where the leading output is one of more than two alternatives, the headline ranks them together."""
+    if (choice := found.choice_of(found.output)) is None or len(found.rows) < 2:
+        return None
+    (name, outputs), whole = choice, found.attribution
+    ranking = found.importance_of(whole.for_outputs(whole.choices[name]), together=True)
+    importance = [
+        {"feature": feature, "importance": mean, "ci_low": low, "ci_high": high}
+        for feature, mean, low, high in zip(whole.feature_names, ranking.mean, ranking.low, ranking.high, strict=True)
+    ]
+    return {
+        "name": name,
+        "outputs": outputs,
+        "importance": sorted(importance, key=lambda own: -own["importance"]),
+        "interactions": listed_pairs(found, found.pairs_across(outputs), MOST_PAIRS) if found.interactions else None,
     }
 
 

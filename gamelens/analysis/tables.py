@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gamelens.analysis.explanation import Explanation
+from gamelens.analysis.pair_strength import PairStrengths
 from gamelens.errors import RESERVED_NAMES, InputError
 from gamelens.explain import Attribution
 from gamelens.runs.files import file_name, to_npz
@@ -57,7 +58,11 @@ def tables_of(found: Explanation) -> dict[str, pd.DataFrame]:
 
 def ranked_pairs(found: Explanation, output: str, most: int = MOST_LISTED_PAIRS) -> list[dict[str, Any]]:
     """Those that interact, the strongest first."""
-    pairs, names = found.pair_strengths.get(output) or found.pairs_across([output]), found.attribution.feature_names
+    return listed_pairs(found, found.pair_strengths.get(output) or found.pairs_across([output]), most)
+
+
+def listed_pairs(found: Explanation, pairs: PairStrengths, most: int) -> list[dict[str, Any]]:
+    names = found.attribution.feature_names
     return [
         dict(zip(PAIR_COLUMNS, (names[a], names[b], pairs.sizes[a, b], pairs.stderr[a, b]), strict=True))
         for a, b in pairs.ranked(most)

@@ -18,7 +18,7 @@ from gamelens.api.reporting import VARIANTS, views_of, write_report
 from gamelens.api.run import Run
 from gamelens.api.versions import Saved, reasons_to_leave_out
 from gamelens.errors import InputError
-from gamelens.report.html import PayoffView, Training
+from gamelens.report.views import PayoffView, Training
 from gamelens.runs import first_format
 from gamelens.runs.folder import MANIFEST, RunFolder
 from gamelens.runs.tables import from_csv

@@ -1,13 +1,15 @@
 """Explanations, from memory or from folders, as one HTML file."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gamelens.errors import InputError
-from gamelens.report.html import PayoffView, Training, View, report_page
+from gamelens.report.html import report_page
+from gamelens.report.views import Choice, PayoffView, Training, View
 from gamelens.runs import keeping
 from gamelens.runs.files import write_whole
 
@@ -24,17 +26,19 @@ def views_of(
     """One for each output. `table` gives those of the explanation by the name of their file."""
     variant = f"{VARIANTS[kind]} ({subject['choices']})" if subject["choices"] else VARIANTS[kind]
     checkpoint = "final" if settings.get("checkpoint") is None else str(settings["checkpoint"])
-    rows, labels = table("rows.csv"), table("labels.csv")
+    rows, labels, response = table("rows.csv"), table("labels.csv"), table("response.csv")
 
-    def view(variant: str, summary: dict[str, Any], file: str, settling: pd.DataFrame | None) -> View:
+    def view(summary: dict[str, Any], file: str) -> View:
         values, errors = table(file), table(file.replace("attributions", "stderr", 1))
-        return View(subject["agent"], variant, checkpoint, summary, settings, values, errors, rows, labels, settling)
+        own = View(subject["agent"], variant, checkpoint, summary, settings, values, errors, rows, labels)
+        return replace(own, response=response)
 
-    others = [
-        view(f"{variant}: {output}", summary | {"output": output} | about, about["file"], None)
-        for output, about in summary["other_outputs"].items()
-    ]
-    return [view(variant, summary, "attributions.csv", table("settling.csv")), *others]
+    leading = replace(view(summary, "attributions.csv"), settling=table("settling.csv"))
+    others = [view(summary | {"output": name} | own, own["file"]) for name, own in summary["other_outputs"].items()]
+    if choice := summary.get("choice"):
+        by_output = {own.summary["output"]: own.attributions for own in (leading, *others)}
+        leading = replace(leading, choice=Choice(choice, {name: by_output[name] for name in choice["outputs"]}))
+    return [leading, *others]
 
 
 def write_report(

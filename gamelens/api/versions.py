@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gamelens.api.run import Run
-from gamelens.report.html import View
+from gamelens.report.views import View
 from gamelens.runs.files import digest, to_json
 from gamelens.runs.folder import RunFolder
 from gamelens.runs.tables import from_csv

@@ -1,47 +1,82 @@
 // The look that all charts share. The colours are Okabe and Ito's, which colour-blind readers can tell apart.
 
-const [BLUE, RED, GREY, PALE] = ["#0072B2", "#D55E00", "#777777", "#9CC7E2"];
+const [BLUE, RED, GREY, PALE, INK] = ["#0072B2", "#D55E00", "#777777", "#9CC7E2", "#1C2430"];
 const PALETTE = [BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", GREY];
 const LOW_TO_HIGH = [[0, BLUE], [0.5, "#A79FAE"], [1, RED]];
+const MISSING_MARK = { symbol: "x", color: "black" };
+const LEGEND_ABOVE = { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", itemclick: false, itemdoubleclick: false };
+const NARROW = matchMedia("screen and (max-width: 600px)");
+const [HEIGHT, AXIS_HEIGHT, LETTER_WIDTH] = [320, 80, 7];
+const [LEAST_DOT, LARGEST_DOT] = [4, 18];
+const TRUE_DIGITS = 12; // further ones are rounding
+const Z_95 = 1.96;
+const MOST_POINTS = 800;
 
 // Plotly reads labels as markup, and a user's text must stay text.
 const plain = (text) => String(text).replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
 
-function label(text) {
-  const [letters, most] = [[...String(text)], innerWidth < 600 ? 24 : 40];
-  return plain(letters.length <= most ? text : `${letters.slice(0, most / 2 - 1).join("")}…${letters.slice(-most / 2).join("")}`);
+function shortened(text, most) {
+  const letters = [...String(text)];
+  return letters.length <= most ? String(text) : `${letters.slice(0, most / 2 - 1).join("")}…${letters.slice(-most / 2).join("")}`;
 }
+
+// Lines of at most `letters`, broken between words where there are any.
+function linesOf(text, letters) {
+  return String(text).match(new RegExp(`\\S.{0,${letters - 1}}(?=\\s|$)|\\S{1,${letters}}`, "gu")) ?? [];
+}
+
+const wrapped = (text, letters) => linesOf(text, letters).map(plain).join("<br>");
+const label = (text) => (NARROW.matches ? wrapped(shortened(text, 30), 20) : plain(shortened(text, 40)));
+const bold = (markup, isBold) => (isBold ? `<b>${markup}</b>` : markup);
+const titled = (text, letters = NARROW.matches ? 26 : 52) => ({ title: { text: wrapped(shortened(text, 80), letters), standoff: 8 } });
+const titledUpright = (text) => titled(text, 34);
 
 function draw(id, traces, { xaxis, yaxis, ...layout }, onClick) {
-  const axis = { automargin: true, gridcolor: "#ECEFF3", zerolinecolor: "#B5BCC6", fixedrange: true };
+  const axis = { automargin: true, gridcolor: "#ECEFF3", zerolinecolor: "#B5BCC6", fixedrange: true, exponentformat: "e" };
   const chart = $(id);
-  Plotly.react(
-    chart,
-    traces,
-    {
-      height: 320,
-      margin: { l: 10, r: 10, t: 16, b: 10 },
-      font: { family: "system-ui, sans-serif", size: 12, color: "#1C2430" },
-      hovermode: "closest",
-      dragmode: false,
-      showlegend: false,
-      xaxis: { ...axis, ...xaxis },
-      yaxis: { ...axis, ...yaxis },
-      ...layout,
-    },
-    { responsive: true, displayModeBar: false, typesetMath: false },
-  );
-  chart.style.height = `${layout.height ?? 320}px`;
+  chart.style.height = `${layout.height ?? HEIGHT}px`;
+  const isNew = !chart.data;
+  const whole = {
+    height: HEIGHT,
+    width: chart.clientWidth,
+    margin: { l: 10, r: 16, t: 16, b: 10 },
+    font: { family: "system-ui, sans-serif", size: 12, color: INK },
+    hovermode: "closest",
+    dragmode: false,
+    showlegend: false,
+    legend: LEGEND_ABOVE,
+    xaxis: { ...axis, ...xaxis },
+    yaxis: { ...axis, ...yaxis },
+    ...layout,
+  };
+  Plotly.react(chart, traces, whole, { displayModeBar: false, typesetMath: false });
+  if (isNew) WIDTHS.observe(chart);
   chart.removeAllListeners("plotly_click");
   if (onClick) chart.on("plotly_click", ({ points: [point] }) => point?.customdata && onClick(point.customdata));
+  makeScalable(chart);
 }
 
-const titled = (text) => ({ title: { text, standoff: 8 } });
+const WIDTHS = new ResizeObserver((entries) => {
+  for (const { target: chart } of entries) {
+    if (!chart.clientWidth || chart.clientWidth === chart.layout.width || matchMedia("print").matches) continue;
+    Plotly.relayout(chart, { width: chart.clientWidth });
+    makeScalable(chart);
+  }
+});
+
+// Printing leaves no time to draw again, so the style sheet scales each chart to the paper.
+function makeScalable(chart) {
+  const { width, height } = chart.layout;
+  chart.style.setProperty("--width", `${width}px`);
+  chart.style.setProperty("--shape", `${width} / ${height}`);
+  for (const layer of chart.querySelectorAll(".main-svg")) layer.setAttribute("viewBox", `0 0 ${width} ${height}`);
+}
 
 // A row for each label, the first on top.
 function featureRows(labels) {
+  const lines = Math.max(...labels.map((text) => text.split("<br>").length));
   return {
-    height: Math.max(320, 70 + 21 * labels.length),
+    height: Math.max(HEIGHT, AXIS_HEIGHT + (6 + 15 * lines) * labels.length),
     yaxis: {
       tickvals: range(labels.length),
       ticktext: labels,
@@ -53,17 +88,35 @@ function featureRows(labels) {
   };
 }
 
-const colourBar = (title, extra) => ({ title: { text: title, side: "right" }, thickness: 10, outlinewidth: 0, ...extra });
-const upright = (x, dash) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, layer: "below", line: { color: GREY, width: 1, dash } });
+function colourBar(title, extra) {
+  return { title: { text: plain(shortened(title, 36)), side: "right" }, thickness: 10, outlinewidth: 0, xpad: 4, exponentformat: "e", ...extra };
+}
 
-// Lines with a legend; a band spans `min` to `max` where they differ.
-function drawLines(id, series, xTitle, yaxis) {
-  const traces = series.flatMap(({ name, step, mean, min, max }, k) => {
-    const color = PALETTE[k % PALETTE.length];
-    const line = { x: step, y: mean, name: label(name), mode: step.length > 3 ? "lines" : "lines+markers", line: { color, dash: k < 8 ? "solid" : "dash" } };
-    if (!min || min.every((low, i) => low === max[i])) return [line];
-    const outline = { x: [...step, ...[...step].reverse()], y: [...max, ...[...min].reverse()] };
-    return [{ ...outline, fill: "toself", fillcolor: `${color}30`, mode: "none", hoverinfo: "skip", showlegend: false }, line];
-  });
-  draw(id, traces, { showlegend: true, legend: { orientation: "h", y: 1.02, yanchor: "bottom" }, xaxis: titled(xTitle), yaxis });
+const whiskers = (array, arrayminus) => ({ array, arrayminus, symmetric: !arrayminus, color: INK, thickness: 1.2, width: 3 });
+const dotSize = (share) => Math.sqrt(LEAST_DOT ** 2 + (LARGEST_DOT ** 2 - LEAST_DOT ** 2) * share);
+
+// Where some rows stand for more than others, a dot's area grows with its row's weight.
+function dotSizes(view, rows, usual) {
+  if (!view.weighted) return usual;
+  view.heaviest ??= view.weight.reduce((a, b) => Math.max(a, b));
+  return rows.map((row) => dotSize(view.weight[row] / view.heaviest));
+}
+
+function dotsNote(view, drawn, rows) {
+  const sample = drawn < rows.length ? ` A sample of ${count(drawn)} of the ${count(rows.length)} rows is drawn.` : "";
+  return (view.weighted ? " Larger dots stand for more of the rows that occur." : "") + sample;
+}
+
+// A scale for some numbers, on which a missing value stands past the end under its name.
+function scaleWithGap(values, missingName) {
+  const known = values.filter(Number.isFinite);
+  if (!values.includes(NaN)) return { place: Number, axis: {} };
+  const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 0];
+  const width = high - low || 1;
+  const gap = high + width / 4;
+  const power = 10 ** Math.floor(Math.log10(width / 4));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= width / 4);
+  const ticks = range(5).map((k) => (Math.ceil(low / step) + k) * step).filter((tick) => known.length && tick <= high);
+  const axis = { tickvals: [...ticks, gap], ticktext: [...ticks.map((tick) => String(Number(tick.toPrecision(TRUE_DIGITS)))), missingName] };
+  return { place: (value) => (Number.isNaN(value) ? gap : value), axis, gap, width };
 }

@@ -1,10 +1,36 @@
-// The packed explanations, and the numbers that the panels derive from them.
+// The packed explanations, and how their numbers are worded.
 
 const $ = (id) => document.getElementById(id);
 const REPORT = JSON.parse($("data").textContent);
+const DIGITS = 4;
+const KEEPS_WHOLE_PART = 1e4;
+
 const range = (size) => Array.from({ length: size }, (_, k) => k);
 const unique = (items) => [...new Set(items)];
+const sum = (items, size) => items.reduce((total, item) => total + size(item), 0);
 const count = (number) => number.toLocaleString("en");
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (share) => `${Number((100 * share).toPrecision(2))}%`;
+
+function element(tag, text, attributes = {}) {
+  const node = document.createElement(tag);
+  node.textContent = text;
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
+}
+
+const fill = (id, tag, lines) => $(id).replaceChildren(...lines.map((line) => element(tag, line.replaceAll("`", ""))));
+
+const lastResults = new Map();
+
+// Does `work` again only if one of `inputs` has changed since the last call under this name.
+function remembered(name, inputs, work) {
+  const last = lastResults.get(name);
+  if (last?.inputs.every((input, k) => Object.is(input, inputs[k]))) return last.result;
+  const result = work();
+  lastResults.set(name, { inputs, result });
+  return result;
+}
 
 function numbers(packed) {
   const text = atob(packed.bytes);
@@ -13,16 +39,22 @@ function numbers(packed) {
   return new (packed.wide ? Float64Array : Float32Array)(bytes.buffer);
 }
 
-function column(packed, size) {
-  if (!packed) return { numbers: new Float32Array(size).fill(NaN), levels: null };
-  return { numbers: numbers(packed.numbers), levels: packed.levels };
+// With `levels`, its numbers are positions among them. NaN is a missing value.
+function column({ name, levels, ...packed }) {
+  const own = numbers(packed.numbers);
+  const missingName = levels?.includes("missing") ? "(no value)" : "missing";
+  return { name, levels, numbers: own, hasGaps: own.includes(NaN), missingName };
 }
 
+// Features are what gets a contribution, and inputs what has a value. They differ where inputs are grouped.
 function unpack(packed) {
   const rows = numbers(packed.rows);
+  const inputs = packed.inputs.map(column);
   return {
     ...packed,
     rows,
+    inputs,
+    all: range(rows.length),
     base: numbers(packed.base),
     prediction: numbers(packed.prediction),
     source: packed.source && numbers(packed.source),
@@ -34,58 +66,42 @@ function unpack(packed) {
       name: feature.name,
       contribution: numbers(feature.contribution),
       stderr: feature.stderr && numbers(feature.stderr),
-      value: column(feature.value, rows.length),
+      inChoice: feature.inChoice && numbers(feature.inChoice),
+      value: inputs[feature.input],
     })),
   };
 }
 
-// Four significant digits, but a large number keeps all before its point.
 function format(number) {
   if (!Number.isFinite(number)) return Number.isNaN(number) ? "" : String(number);
-  return Math.abs(number) >= 1e4 ? String(Number(number.toFixed(2))) : String(Number(number.toPrecision(4)));
+  return String(Number(Math.abs(number) >= KEEPS_WHOLE_PART ? number.toFixed(2) : number.toPrecision(DIGITS)));
 }
+
 const signed = (number) => (number > 0 ? "+" : "") + format(number);
-const cell = (values, row) => (values.levels ? (values.levels[values.numbers[row]] ?? "") : format(values.numbers[row]));
+const withError = (value, error) => signed(value) + (error > 0 ? ` ± ${Number(error.toPrecision(1))}` : "");
 
-// Features by importance over `rows`, with 95% intervals. Unfiltered, these are summary.json's own, from all rows.
-function ranking(view, rows) {
-  if (rows.length === view.rows.length && view.summary.importance.length) {
-    const places = new Map(view.features.map((feature, j) => [feature.name, j]));
-    return view.summary.importance.map((entry) => ({
-      j: places.get(entry.feature),
-      mean: entry.importance,
-      low: entry.ci_low ?? NaN,
-      high: entry.ci_high ?? NaN,
-    }));
-  }
-  const matches = new Set(rows.map((row) => view.match[row])).size;
-  const mass = rows.reduce((sum, row) => sum + view.weight[row], 0);
-  const ranked = view.features.map(({ contribution }, j) => {
-    let total = 0;
-    for (const row of rows) total += view.weight[row] * Math.abs(contribution[row]);
-    const mean = total / (mass || 1);
-    // Rows of one match are alike, so they count as one draw.
-    const byMatch = new Float64Array(view.rows.length);
-    for (const row of rows) byMatch[view.match[row]] += view.weight[row] * (Math.abs(contribution[row]) - mean);
-    const squares = byMatch.reduce((sum, deviation) => sum + deviation * deviation, 0);
-    const margin = matches < 2 ? NaN : (1.96 * Math.sqrt((squares * matches) / (matches - 1))) / mass;
-    return { j, mean, low: Math.max(0, mean - margin), high: mean + margin };
-  });
-  return ranked.sort((a, b) => b.mean - a.mean);
+function worded(values, number) {
+  if (Number.isNaN(number)) return values.missingName ?? "";
+  return values.levels ? values.levels[number] : format(number);
 }
 
-// At most `most` of the rows, scattered by a hash so that no pattern in their order carries over.
+const cell = (values, row) => worded(values, values.numbers[row]);
+
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (groups.has(key)) groups.get(key).push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+// From 0 to 1, with no pattern from one row to the next.
+const scattered = (row) => (Math.imul(row + 1, 2654435761) >>> 0) / 2 ** 32;
+
 function thinned(rows, most) {
   if (rows.length <= most) return rows;
-  const keys = new Map(rows.map((row) => [row, Math.imul(row + 1, 2654435761) >>> 0]));
-  return [...rows].sort((a, b) => keys.get(a) - keys.get(b)).slice(0, most);
-}
-
-function relativeError(view) {
-  let [errors, values] = [0, 0];
-  for (const { contribution, stderr } of view.features) {
-    for (const value of contribution) values += value * value;
-    for (const error of stderr ?? []) errors += error * error;
-  }
-  return Math.sqrt(errors / (values || 1));
+  const limit = Float64Array.from(rows, scattered).sort()[most];
+  return rows.filter((row) => scattered(row) < limit);
 }

@@ -8,13 +8,10 @@ function leading(rows, size) {
   return ranked.length > MOST_BARS ? ranked.slice(0, MOST_BARS - 1) : ranked;
 }
 
-const withError = (value, stderr) => signed(value) + (stderr > 0 ? ` ± ${Number(stderr.toPrecision(1))}` : "");
-const whiskers = (array, arrayminus) => ({ array, arrayminus, symmetric: !arrayminus, color: "black", thickness: 1, width: 3 });
-
 function drawPayoffWaterfall({ summary, rows }) {
   const bars = summary.of === "inputs" ? [...leading(rows, (row) => Math.abs(row.value))] : [...rows];
   const others = rows.filter((row) => !bars.includes(row));
-  if (others.length) bars.push({ input: `${others.length} others`, value: others.reduce((sum, row) => sum + row.value, 0) });
+  if (others.length) bars.push({ input: `${others.length} others`, value: sum(others, (row) => row.value) });
   const ends = [summary.base_value];
   for (const bar of bars) ends.push(ends.at(-1) + bar.value);
   const places = bars.map((_, k) => k + 1);
@@ -22,7 +19,7 @@ function drawPayoffWaterfall({ summary, rows }) {
   const hover = (bar) => withError(bar.value, bar.stderr) + ("loss_alone" in bar ? `<br>Loss if it alone is hidden: ${withError(bar.loss_alone, bar.loss_alone_stderr)}` : "");
   const traces = [
     { type: "bar", orientation: "h", base: ends.slice(0, -1), x: bars.map((bar) => bar.value), y: places, width: 0.6, marker: { color: bars.map(colour) }, hovertext: bars.map(hover), hoverinfo: "text" },
-    { mode: "none", x: ends.slice(1), y: places, error_x: whiskers(bars.map((bar) => 1.96 * bar.stderr)), hoverinfo: "skip" },
+    { mode: "none", x: ends.slice(1), y: places, error_x: whiskers(bars.map((bar) => Z_95 * bar.stderr)), hoverinfo: "skip" },
     { mode: "markers", x: [ends[0], ends.at(-1)], y: [0, bars.length + 1], marker: { color: "black" }, hoverinfo: "x" },
   ];
   const [first, last] = summary.end_names;
@@ -32,15 +29,14 @@ function drawPayoffWaterfall({ summary, rows }) {
 
 function drawPayoffShares({ summary, rows }) {
   const shown = leading(rows, (row) => Math.max(Math.abs(row.payoff_share), row.action_share));
-  const total = rows.reduce((sum, row) => sum + Math.abs(row.value), 0);
+  const total = sum(rows, (row) => Math.abs(row.value));
   const bars = (name, color, share, error_x) => ({ type: "bar", orientation: "h", name, x: shown.map(share), y: range(shown.length), marker: { color }, error_x, hoverinfo: "x" });
   const interval = whiskers(shown.map((row) => row.action_share_high - row.action_share), shown.map((row) => row.action_share - row.action_share_low));
-  const traces = [bars(`share of the ${label(summary.action)}`, YELLOW, (row) => row.action_share, interval)];
+  const traces = [bars(`share of the ${plain(summary.action)}`, YELLOW, (row) => row.action_share, interval)];
   if (rows.some((row) => row.told_from_zero)) {
-    traces.push(bars("share of the payoff", BLUE, (row) => row.payoff_share, whiskers(shown.map((row) => (1.96 * row.stderr) / total))));
+    traces.push(bars("share of the payoff", BLUE, (row) => row.payoff_share, whiskers(shown.map((row) => (Z_95 * row.stderr) / total))));
   }
-  const legend = { orientation: "h", y: 1.02, yanchor: "bottom" };
-  draw("payoff-shares", traces, { ...featureRows(shown.map((row) => label(row.input))), xaxis: { tickformat: ".0%" }, showlegend: true, legend });
+  draw("payoff-shares", traces, { ...featureRows(shown.map((row) => label(row.input))), xaxis: { tickformat: ".0%" }, showlegend: true });
 }
 
 function drawGifts({ summary, rows, welfare }) {
@@ -65,17 +61,19 @@ function drawGifts({ summary, rows, welfare }) {
   draw("payoff-main", [heat], { height, xaxis, yaxis: { ...yaxis, ...titled("Giver") } });
 }
 
-function showPayoff() {
-  const payoff = REPORT.payoffs[$("payoff").value];
+function drawPayoff({ payoff: title, agent }) {
+  const payoff = REPORT.payoffs.find((own) => own.title === title);
   const { summary } = payoff;
   const [headline, ...findings] = summary.findings.filter((line) => line !== summary.caption);
+  $("payoff-about").textContent = title;
+  const isOfAnother = agent && summary.of === "inputs" && summary.subject !== agent;
+  $("payoff-whose").textContent = isOfAnother ? `This is of ${summary.subject}, not of ${agent}, which is chosen above.` : "";
   $("payoff-headline").textContent = headline;
   $("payoff-findings").replaceChildren(...findings.map((line) => element("li", line)));
   const key = summary.of === "agents" ? "Values in brackets" : "Whiskers are 95% intervals. Grey steps";
-  const notes = [`${summary.caption} ${key} cannot be told from zero.`, ...summary.notes];
-  $("payoff-notes").replaceChildren(...notes.map((note) => element("p", note.replaceAll("`", ""))));
-  $("payoff-shares").hidden = !summary.action;
+  $("payoff-note").textContent = `${summary.caption} ${key} cannot be told from zero.`;
+  fill("payoff-notes", "p", summary.notes);
+  $("payoff-shares").parentElement.hidden = !summary.action;
   (summary.of === "agents" ? drawGifts : drawPayoffWaterfall)(payoff);
-  Plotly.Plots.resize("payoff-main"); // it shares the row
   if (summary.action) drawPayoffShares(payoff);
 }

@@ -2,67 +2,77 @@
 
 const PAGE_ROWS = 11;
 
-function element(tag, text, attributes = {}) {
-  const node = document.createElement(tag);
-  node.textContent = text;
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  return node;
-}
-
-function tableColumns({ view, ranked }) {
-  const contributions = $("cells").value === "contribution";
-  const features = ranked.map(({ j }) => {
-    const { name, value, contribution } = view.features[j];
-    return { key: j, name, ...(contributions ? { numbers: contribution } : value) };
-  });
+function tableColumns(view, ranked, cells) {
+  const features = ranked.map(({ feature }) => feature);
+  const inputs = unique([...features.map(({ value }) => value).filter(Boolean), ...view.inputs]);
+  const own = cells === "values" ? inputs : features.map(({ name, contribution }) => ({ name, numbers: contribution }));
   return [
     { key: "row", name: "Row", numbers: view.rows },
-    ...(view.source ? [{ key: "source", name: "In your file", numbers: view.source }] : []),
-    ...(view.outcome.levels?.length ? [{ key: "outcome", name: "Outcome", ...view.outcome }] : []),
+    view.source && { key: "source", name: "In your file", numbers: view.source },
+    view.outcome.levels.length && { ...view.outcome, key: "outcome", name: "Outcome" },
+    view.weighted && { key: "weight", name: "Weight", numbers: view.weight },
     { key: "prediction", name: "Prediction", numbers: view.prediction },
-    ...features,
-  ];
+    ...own.map((values) => ({ ...values, key: keyOf(values) })),
+  ].filter(Boolean);
 }
 
-// The filtered rows in the table's order, with missing values last.
-function sortedRows(state) {
-  const { numbers: keys } = tableColumns(state).find(({ key }) => key === state.sortBy) ?? { numbers: state.view.rows };
-  return [...state.rows].sort((a, b) => Number.isNaN(keys[a]) - Number.isNaN(keys[b]) || state.sortSign * (keys[a] - keys[b]) || a - b);
+// Missing values come last.
+function sortedRows(rows, keys, order) {
+  const sign = order === "ascending" ? 1 : -1;
+  return rows.toSorted((a, b) => Number.isNaN(keys[a]) - Number.isNaN(keys[b]) || sign * (keys[a] - keys[b]) || a - b);
 }
 
-function drawTable(state, choose, sort) {
-  const [table, columns, rows] = [$("rows"), tableColumns(state), state.sorted];
-  const focused = table.contains(document.activeElement) && document.activeElement;
+const pageOf = ({ place }) => Math.floor(place / PAGE_ROWS);
 
+function tableHead({ columns, sort, order, feature }, go) {
   const head = element("tr", "");
   for (const { key, name } of columns) {
-    const heading = element("th", "", { scope: "col", class: key === state.feature ? "chosen" : "" });
-    if (key === state.sortBy) heading.setAttribute("aria-sort", state.sortSign > 0 ? "ascending" : "descending");
-    heading.appendChild(element("button", name, { type: "button", "data-key": key })).onclick = () => sort(key);
+    const heading = element("th", "", { scope: "col", class: key === keyOf(feature) ? "chosen" : "" });
+    if (key === sort) heading.setAttribute("aria-sort", order);
+    const button = heading.appendChild(element("button", name, { type: "button", "data-key": key }));
+    button.addEventListener("click", () => go({ sort: key, order: key === sort && order === "ascending" ? "descending" : null }));
     head.append(heading);
   }
-  table.tHead.replaceChildren(head);
+  return head;
+}
 
-  const first = state.page * PAGE_ROWS;
-  const shown = rows.slice(first, first + PAGE_ROWS);
-  const stop = shown.includes(state.row) ? state.row : shown[0];
-  const lines = shown.map((row, k) => {
-    const line = element("tr", "", { tabindex: row === stop ? 0 : -1, "aria-current": row === state.row });
-    line.append(...columns.map((values) => element("td", cell(values, row))));
-    line.onclick = () => choose({ row });
-    line.onkeydown = (event) => {
-      const step = { ArrowUp: -1, ArrowDown: 1, Enter: 0, " ": 0 }[event.key];
-      if (step === undefined) return;
-      event.preventDefault();
-      choose({ row: rows[first + k + step] ?? row });
-    };
-    return line;
+function tableLine({ view, columns, sorted, row: chosen }, place, go) {
+  const row = sorted[place];
+  const line = element("tr", "", { tabindex: row === chosen ? 0 : -1, "aria-current": row === chosen });
+  line.append(...columns.map((values) => element("td", cell(values, row), Number.isNaN(values.numbers[row]) ? { class: "missing" } : {})));
+  line.addEventListener("click", () => go({ row: view.rows[row] }));
+  line.addEventListener("keydown", (event) => {
+    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -PAGE_ROWS, PageDown: PAGE_ROWS }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    go({ row: view.rows[sorted[Math.min(Math.max(place + step, 0), sorted.length - 1)]] }, "arrows");
   });
-  table.tBodies[0].replaceChildren(...lines);
-  if (focused) table.querySelector(focused.dataset.key ? `[data-key="${focused.dataset.key}"]` : "[tabindex='0']")?.focus({ preventScroll: true });
+  return line;
+}
 
-  const pages = Math.max(1, Math.ceil(rows.length / PAGE_ROWS));
-  $("page").textContent = `${state.page + 1} of ${count(pages)}`;
-  $("previous").disabled = state.page === 0;
-  $("next").disabled = state.page === pages - 1;
+function drawTable(state, go) {
+  const [table, { sorted, view }, page] = [$("rows"), state, pageOf(state)];
+  const focused = table.contains(document.activeElement) && document.activeElement;
+  const places = range(PAGE_ROWS).map((k) => page * PAGE_ROWS + k).filter((place) => place < sorted.length);
+  table.tHead.replaceChildren(tableHead(state, go));
+  table.tBodies[0].replaceChildren(...places.map((place) => tableLine(state, place, go)));
+  const stops = [...table.querySelectorAll("button, [tabindex='0']")];
+  if (focused) stops.find((stop) => stop.dataset.key === focused.dataset.key)?.focus({ preventScroll: true });
+
+  const pages = Math.max(1, Math.ceil(sorted.length / PAGE_ROWS));
+  $("page").textContent = `${count(page + 1)} of ${count(pages)}`;
+  // A button that is really disabled would drop the keyboard's focus.
+  $("previous").setAttribute("aria-disabled", page === 0);
+  $("next").setAttribute("aria-disabled", page === pages - 1);
+  $("source-note").hidden = !view.source;
+}
+
+function listenToPager(stateNow, go) {
+  for (const [id, step] of [["previous", -1], ["next", 1]]) {
+    $(id).addEventListener("click", () => {
+      const state = stateNow();
+      const row = state.sorted[(pageOf(state) + step) * PAGE_ROWS];
+      if (row !== undefined) go({ row: state.view.rows[row] });
+    });
+  }
 }

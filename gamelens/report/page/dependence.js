@@ -1,0 +1,129 @@
+// One feature's contribution against its value: a scatter for amounts, and a strip for each of a few values.
+
+const [FEW_VALUES, MOST_STRIPS, MOST_COLOURS] = [8, 14, 5];
+const [STRIP_HEIGHT, GAP_WIDTH] = [0.6, 0.08]; // of a strip's row, and of the scale
+const RING = 8;
+
+function showDependence(state, narrow, go) {
+  const { view, rows, feature, colour, row } = state;
+  let isNew = false;
+  const plot = remembered("dependence", [view, rows, feature, colour, narrow], () => {
+    isNew = true;
+    return hasFewValues(feature) ? strips(state) : scatter(state);
+  });
+  // A shape, not a trace, so that moving it does not redraw the points.
+  const [xanchor, yanchor] = plot.placeOf(row);
+  const ring = { type: "circle", xanchor, yanchor, xsizemode: "pixel", ysizemode: "pixel", x0: -RING, x1: RING, y0: -RING, y1: RING };
+  const shapes = Number.isFinite(xanchor) ? [{ ...ring, line: { color: "black", width: 2 } }] : [];
+  remembered("ring", [plot, row], () => {
+    if (!isNew) return Plotly.relayout("dependence", { shapes });
+    const traces = [...colouredDots(state, plot), ...plot.traces];
+    const showlegend = traces.some((trace) => trace.showlegend);
+    $("dependence-note").textContent = `${plot.note} The ring marks the chosen row.${dotsNote(view, plot.drawn.length, rows)}`;
+    return draw("dependence", traces, { ...plot.layout, shapes, showlegend }, go);
+  });
+}
+
+function hasFewValues({ value }) {
+  return !value || !!value.levels || (value.isFew ??= new Set(value.numbers).size <= FEW_VALUES);
+}
+
+function meanContribution(view, feature, rows) {
+  return sum(rows, (row) => view.weight[row] * feature.contribution[row]) / sum(rows, (row) => view.weight[row]);
+}
+
+function scatter({ view, rows, feature, output }) {
+  const { name, contribution, value } = feature;
+  const missing = rows.filter((row) => Number.isNaN(value.numbers[row]));
+  const known = rows.filter((row) => Number.isFinite(value.numbers[row]));
+  const drawnMissing = thinned(missing, Math.max(MOST_POINTS / 4, MOST_POINTS - known.length));
+  const drawn = [...thinned(known, MOST_POINTS - drawnMissing.length), ...drawnMissing];
+  const scale = scaleWithGap(drawn.map((row) => value.numbers[row]), value.missingName);
+  const spread = (row) => (Number.isNaN(value.numbers[row]) ? GAP_WIDTH * scale.width * (scattered(row * row) - 0.5) : 0);
+  const placeOf = (row) => [scale.place(value.numbers[row]) + spread(row), contribution[row]];
+  const infinite = rows.length - known.length - missing.length;
+  const notes = [
+    missing.length && `It is missing in ${counted(missing.length, "row")}, where it contributes ${signed(meanContribution(view, feature, missing))} on average.`,
+    infinite && `It is infinite, and not drawn, in ${counted(infinite, "row")}.`,
+  ];
+  const yaxis = { ...titledUpright(`Contribution to ${output}`), rangemode: "tozero" };
+  const layout = { xaxis: { ...titled(name), ...scale.axis, zeroline: false }, yaxis };
+  return { drawn, placeOf, layout, traces: [], note: notes.filter(Boolean).join(" ") };
+}
+
+// Numbers stand in their order, and text by what it contributes. Of many, those that move the output most are named.
+function valueGroups(view, feature, rows) {
+  const { value, contribution } = feature;
+  const group = (name, own, number) => ({ name, number, rows: own, mean: meanContribution(view, feature, own) });
+  if (!value) return [group("all", rows)];
+  const groups = [...grouped(rows, (row) => value.numbers[row])].map(([number, own]) => ({
+    ...group(worded(value, number), own, number),
+    size: sum(own, (row) => view.weight[row] * Math.abs(contribution[row])),
+  }));
+  groups.sort((a, b) => b.size - a.size);
+  const rest = groups.length > MOST_STRIPS ? groups.splice(MOST_STRIPS - 1) : [];
+  groups.sort((a, b) => (value.levels ? b.mean - a.mean : Number.isNaN(a.number) - Number.isNaN(b.number) || b.number - a.number));
+  return rest.length ? [...groups, group(`${count(rest.length)} other values`, rest.flatMap((own) => own.rows))] : groups;
+}
+
+function strips({ view, rows, feature, output }) {
+  const groups = valueGroups(view, feature, rows);
+  const stripOf = new Map(groups.flatMap((group, k) => group.rows.map((row) => [row, k])));
+  const drawn = groups.flatMap((group) => thinned(group.rows, Math.ceil(MOST_POINTS / groups.length)));
+  const placeOf = (row) => [feature.contribution[row], stripOf.get(row) + STRIP_HEIGHT * (scattered(row * row) - 0.5)];
+  const mass = (own) => sum(own, (row) => view.weight[row]);
+  const size = (own) => counted(own.length, "row") + (view.weighted ? `, ${percent(mass(own) / mass(rows))}` : "");
+  const labels = groups.map((group) => `${label(group.name)}${NARROW.matches ? "<br>" : " "}(${size(group.rows)})`);
+  const means = {
+    mode: "markers",
+    showlegend: false,
+    x: groups.map(({ mean }) => mean),
+    y: range(groups.length),
+    marker: { symbol: "line-ns-open", size: 18, color: "black", line: { width: 2 } },
+    hovertext: groups.map(({ name, mean }) => `${plain(name)}: ${signed(mean)} on average`),
+    hoverinfo: "text",
+  };
+  const { height, yaxis } = featureRows(labels);
+  const layout = { height, xaxis: { ...titled(`Contribution to ${output}`), rangemode: "tozero" }, yaxis: { ...yaxis, ...titledUpright(feature.name) } };
+  return { drawn, placeOf, layout, traces: [means], note: `${directionsInWords(feature, groups, output)} Bars mark the means.` };
+}
+
+function directionsInWords({ value }, groups, output) {
+  if (!value) return "A group of inputs has no one value. Colour by one of them to see its part.";
+  const way = (verb, sign) => {
+    const own = groups.filter(({ mean }) => Math.sign(mean) === sign).sort((a, b) => sign * (b.mean - a.mean));
+    return own.length ? `${verb} the ${output} on average: ${own.map(({ name, mean }) => `${name} (${signed(mean)})`).join(", ")}.` : "";
+  };
+  return `${way("Raises", 1)} ${way("Lowers", -1)}`.trim();
+}
+
+function colouredDots({ view, feature, colour }, { drawn, placeOf }) {
+  const by = view.inputs.find((input) => keyOf(input) === colour) ?? { name: "Prediction", numbers: view.prediction };
+  const valueAt = (row) => (feature.value ? `${plain(cell(feature.value, row))}, ` : "");
+  const trace = (rows, marker, name) => {
+    const places = rows.map(placeOf);
+    return {
+      mode: "markers",
+      name: name && plain(shortened(`${by.name}: ${name}`, 40)),
+      showlegend: !!name,
+      x: places.map(([x]) => x),
+      y: places.map(([, y]) => y),
+      marker: { size: dotSizes(view, rows, 6), line: { width: 0 }, ...marker },
+      customdata: rows.map((row) => ({ row: view.rows[row] })),
+      hovertext: rows.map((row) => `row ${view.rows[row]}: ${valueAt(row)}${signed(feature.contribution[row])}`),
+      hoverinfo: "text",
+    };
+  };
+  const missing = drawn.filter((row) => Number.isNaN(by.numbers[row]));
+  const known = drawn.filter((row) => !Number.isNaN(by.numbers[row]));
+  const traces = [];
+  if (by.levels) {
+    const groups = [...grouped(known, (row) => cell(by, row))].sort(([, a], [, b]) => b.length - a.length);
+    const others = groups.splice(MOST_COLOURS).flatMap(([, rows]) => rows);
+    traces.push(...groups.map(([name, rows], k) => trace(rows, { color: PALETTE[k] }, name)), trace(others, { color: GREY }, "other"));
+  } else {
+    const color = known.map((row) => Number(by.numbers[row].toPrecision(TRUE_DIGITS)));
+    traces.push(trace(known, { color, colorscale: LOW_TO_HIGH, colorbar: colourBar(by.name) }));
+  }
+  return [...traces, trace(missing, MISSING_MARK, by.missingName)].filter(({ x }) => x.length);
+}
