@@ -51,7 +51,8 @@ class Interpolant(Design):
         has_triples = ranked and not pairs and count > MOST_IN_A_STAGE
         self._odd = Triples(kernel, signs, of_values) if has_triples else of_values
         room = len(signs) / math.comb(features, 2)
-        freedoms = [free for free, fits in ((False, room < AMPLE_ROOM), (True, room >= ROOM_FOR_FREE_PAIRS)) if fits]
+        # A choice between two fits would bias shuffled draws.
+        freedoms = [False, True] if ranked and ROOM_FOR_FREE_PAIRS <= room < AMPLE_ROOM else [room >= AMPLE_ROOM]
         self._even = [_fit_pairs(kernel, signs, sizes, sampled, ranked, free) for free in freedoms if pairs]
         self.expected_variance = [*self._even, of_values][0].expected_variance
         squares = of_values.weights[sampled, :features] ** 2
