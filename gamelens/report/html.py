@@ -11,7 +11,7 @@ from gamelens.report.views import PayoffView, Training, View
 from gamelens.runs.files import to_json
 
 MOST_CELLS_EACH, MOST_CELLS = 400_000, 1_200_000  # rows x features, for one explanation and for the page
-CORE_SCRIPTS = ("data", "ranking", "state", "controls", "charts", "export")
+CORE_SCRIPTS = ("data", "ranking", "state", "controls", "charts", "rings", "export")
 PANEL_SCRIPTS = ("findings", "overview", "dependence", "table", "waterfall", "response", "pairs", "payoff", "training")
 SCRIPTS = (*CORE_SCRIPTS, *PANEL_SCRIPTS, "page")
 

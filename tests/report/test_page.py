@@ -47,6 +47,15 @@ CROSSED = """[...document.querySelectorAll("#waterfall .bartext")].filter((text)
 }).map((text) => text.textContent)"""
 
 
+def assert_is_ringed(page, chart, dot):
+    boxes = (
+        page.locator(f"{chart} .ring").first.bounding_box(),
+        page.locator(f"{chart} .scatterlayer .point").nth(dot).bounding_box(),
+    )
+    ring, point = ([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2] for box in boxes)
+    assert ring == pytest.approx(point, abs=1)
+
+
 def test_bars_points_and_rows_are_linked(page, players):
     folder = players / "surrogate/agent_0"
     values, rows, _ = tables(folder)
@@ -62,7 +71,7 @@ def test_bars_points_and_rows_are_linked(page, players):
 
     page.locator("#rows tbody tr:not([aria-current=true])").first.click()
     assert chosen_row(page) != extreme
-    assert page.evaluate("$('dependence').layout.shapes[0].yanchor") == values[third][chosen_row(page)]
+    assert_is_ringed(page, "#dependence", chosen_row(page))
     assert_waterfall_shows(page, folder)
 
     click(page, "#waterfall .bars .point", 0)
@@ -263,6 +272,9 @@ def test_switches_between_values_agents_checkpoints_and_views(page, players):
     extreme = int(values[values[rows.columns].abs().mean().idxmax()].abs().argmax())
     click(page, "#overview .scatterlayer .point", extreme)
     assert chosen_row(page) == extreme
+    page.set_viewport_size({"width": 1200, "height": 900})
+    page.wait_for_selector("#overview .main-svg[width^='5']")
+    assert_is_ringed(page, "#overview", extreme)
     page.select_option("#kind", "Decision")
     path = page.evaluate("$('overview').data.at(-1).x")
     assert [path[0], path[-2]] == pytest.approx(list(values.loc[extreme, ["prediction", "base_value"]]))

@@ -2,6 +2,11 @@
 
 from urllib.parse import quote
 
+import numpy as np
+import pandas as pd
+
+from gamelens.api.of_models import explain_model
+from gamelens.workflows.report import report
 from tests.report.reading import (
     INCOME,
     REGION,
@@ -111,6 +116,17 @@ def test_a_filter_stays_on_its_input_in_a_view_with_groups(model_page, awkward):
         assert "person" in bars(page)
         assert (page.input_value("#filter"), page.input_value("#is")) == (name, level)
         assert page.text_content("#count") == f"{kept.sum()} of 100 rows"
+
+
+def test_a_filter_on_an_input_that_another_model_lacks_is_cleared_aloud(open_report, tmp_path):
+    for name, columns in {"first": ["x", "y"], "second": ["z", "x"]}.items():
+        rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=columns)
+        found = explain_model(lambda table: table.sum(axis=1), rows, background=rows, name=name)
+        found.save(tmp_path / "both" / name, figures=False)
+    page = open_report(report(tmp_path / "both"), "#agent=first&filter=y&from=0")
+    choose(page, agent="second")
+    assert "(y from 0) do not all fit" in page.inner_text("#notice")
+    assert (page.input_value("#filter"), page.text_content("#count")) == ("nothing", "20 of 20 rows")
 
 
 def test_the_findings_say_what_they_cover_and_the_filtered_rows_get_their_own(page, players):

@@ -61,6 +61,7 @@ const WIDTHS = new ResizeObserver((entries) => {
     if (!chart.clientWidth || chart.clientWidth === chart.layout.width || matchMedia("print").matches) continue;
     Plotly.relayout(chart, { width: chart.clientWidth });
     makeScalable(chart);
+    showRings(chart);
   }
 });
 
@@ -103,7 +104,7 @@ function dotSizes(view, rows, usual) {
 }
 
 function dotsNote(view, drawn, rows) {
-  const sample = drawn < rows.length ? ` A sample of ${count(drawn)} of the ${count(rows.length)} rows is drawn.` : "";
+  const sample = drawn < rows.length ? ` A sample of ${count(drawn)} of the ${count(rows.length)} rows is drawn, with the extremes.` : "";
   return (view.weighted ? " Larger dots stand for more of the rows that occur." : "") + sample;
 }
 

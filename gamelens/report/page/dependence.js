@@ -1,31 +1,22 @@
 // One feature's contribution against its value: a scatter for amounts, and a strip for each of a few values.
 
 const [FEW_VALUES, MOST_STRIPS, MOST_COLOURS] = [8, 14, 5];
+const LEAST_REPEATS = 2; // of each number on average, or they are few only because the rows are
 const [STRIP_HEIGHT, GAP_WIDTH] = [0.6, 0.08]; // of a strip's row, and of the scale
-const RING = 8;
 
-function showDependence(state, narrow, go) {
-  const { view, rows, feature, colour, row } = state;
-  let isNew = false;
-  const plot = remembered("dependence", [view, rows, feature, colour, narrow], () => {
-    isNew = true;
-    return hasFewValues(feature) ? strips(state) : scatter(state);
-  });
-  // A shape, not a trace, so that moving it does not redraw the points.
-  const [xanchor, yanchor] = plot.placeOf(row);
-  const ring = { type: "circle", xanchor, yanchor, xsizemode: "pixel", ysizemode: "pixel", x0: -RING, x1: RING, y0: -RING, y1: RING };
-  const shapes = Number.isFinite(xanchor) ? [{ ...ring, line: { color: "black", width: 2 } }] : [];
-  remembered("ring", [plot, row], () => {
-    if (!isNew) return Plotly.relayout("dependence", { shapes });
-    const traces = [...colouredDots(state, plot), ...plot.traces];
-    const showlegend = traces.some((trace) => trace.showlegend);
-    $("dependence-note").textContent = `${plot.note} The ring marks the chosen row.${dotsNote(view, plot.drawn.length, rows)}`;
-    return draw("dependence", traces, { ...plot.layout, shapes, showlegend }, go);
-  });
+// Returns the places of a row's rings.
+function drawDependence(state, go) {
+  const plot = hasFewValues(state.feature) ? strips(state) : scatter(state);
+  const traces = [...colouredDots(state, plot), ...plot.traces];
+  draw("dependence", traces, { ...plot.layout, showlegend: traces.some((trace) => trace.showlegend) }, go);
+  $("dependence-note").textContent = `${plot.note} The ring marks the chosen row.${dotsNote(state.view, plot.drawn.length, state.rows)}`;
+  return (row) => [plot.placeOf(row)];
 }
 
 function hasFewValues({ value }) {
-  return !value || !!value.levels || (value.isFew ??= new Set(value.numbers).size <= FEW_VALUES);
+  if (!value || value.levels) return true;
+  value.distinct ??= new Set(value.numbers).size;
+  return value.distinct <= FEW_VALUES && value.numbers.length >= LEAST_REPEATS * value.distinct;
 }
 
 function meanContribution(view, feature, rows) {
@@ -37,7 +28,8 @@ function scatter({ view, rows, feature, output }) {
   const missing = rows.filter((row) => Number.isNaN(value.numbers[row]));
   const known = rows.filter((row) => Number.isFinite(value.numbers[row]));
   const drawnMissing = thinned(missing, Math.max(MOST_POINTS / 4, MOST_POINTS - known.length));
-  const drawn = [...thinned(known, MOST_POINTS - drawnMissing.length), ...drawnMissing];
+  const ends = [...extremes(known, value.numbers), ...extremes(known, contribution), ...extremes(missing, contribution)];
+  const drawn = unique([...thinned(known, MOST_POINTS - drawnMissing.length), ...drawnMissing, ...ends]);
   const scale = scaleWithGap(drawn.map((row) => value.numbers[row]), value.missingName);
   const spread = (row) => (Number.isNaN(value.numbers[row]) ? GAP_WIDTH * scale.width * (scattered(row * row) - 0.5) : 0);
   const placeOf = (row) => [scale.place(value.numbers[row]) + spread(row), contribution[row]];
@@ -69,7 +61,8 @@ function valueGroups(view, feature, rows) {
 function strips({ view, rows, feature, output }) {
   const groups = valueGroups(view, feature, rows);
   const stripOf = new Map(groups.flatMap((group, k) => group.rows.map((row) => [row, k])));
-  const drawn = groups.flatMap((group) => thinned(group.rows, Math.ceil(MOST_POINTS / groups.length)));
+  const sample = groups.flatMap((group) => thinned(group.rows, Math.ceil(MOST_POINTS / groups.length)));
+  const drawn = unique([...sample, ...extremes(rows, feature.contribution)]);
   const placeOf = (row) => [feature.contribution[row], stripOf.get(row) + STRIP_HEIGHT * (scattered(row * row) - 0.5)];
   const mass = (own) => sum(own, (row) => view.weight[row]);
   const size = (own) => counted(own.length, "row") + (view.weighted ? `, ${percent(mass(own) / mass(rows))}` : "");

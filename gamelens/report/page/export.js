@@ -23,7 +23,8 @@ async function saveChart(id, extension) {
   const text = [`<b>${plain(heading)}</b>`, ...lines].join("<br>");
   const title = { text, font: { size: 12 }, xref: "container", yref: "container", x: 0.01, y: 1, yanchor: "top", pad: { t: LINE_HEIGHT + 4 } };
   const legendHeight = chart.querySelector(".legend")?.getBoundingClientRect().height ?? 0;
-  const layout = { ...structuredClone(chart.layout), title };
+  const shapes = [...(chart.layout.shapes ?? []), ...ringsAsShapes(chart)];
+  const layout = { ...structuredClone(chart.layout), title, shapes };
   layout.margin.t = above + legendHeight + LINE_HEIGHT;
   const size = { width: EXPORT_WIDTH, height: chart.layout.height + above, scale: extension === "png" ? PNG_SCALE : 1 };
   const figure = { data: chart.data, layout, config: { typesetMath: false } };

@@ -6,15 +6,17 @@ const SHADED_RANGE = [0.05, 0.95]; // quantiles of a feature's values
 
 const wholeChoice = (view) => `the chances of every ${view.choice.name}`;
 
+// Returns the places of a row's rings.
 function drawOverview(state, go) {
   const { ranked } = state;
   const top = ranked.slice(0, state.top);
   const kind = { choice: importanceBars, importance: importanceBars, beeswarm, decision: decisionPaths }[state.kind];
-  const { traces, layout, note, rest = [] } = kind(state, top);
+  const { traces, layout, note, rest = [], ringsOf = () => [] } = kind(state, top);
   const labels = top.map(({ feature }) => bold(label(feature.name), feature === state.feature));
   draw("overview", traces, { ...featureRows([...labels, ...rest]), ...layout }, go);
   const cut = top.length < ranked.length ? ` The top ${top.length} of ${ranked.length} features are shown.` : "";
   $("overview-note").textContent = note + cut;
+  return ringsOf;
 }
 
 function intervalsNote({ view, rows }, intervals) {
@@ -74,11 +76,13 @@ function swarmOf({ feature }, place, view, shown, reach) {
   }));
 }
 
-function beeswarm({ view, rows, row: chosen, output }, top) {
+function beeswarm({ view, rows, output }, top) {
   const drawn = thinned(rows, Math.max(LEAST_IN_SWARM, Math.ceil(MOST_POINTS / top.length)));
-  const shown = unique([...drawn, chosen]);
-  const sizes = top.map(({ feature }) => Math.max(...shown.map((row) => Math.abs(feature.contribution[row]))));
-  const points = top.flatMap((own, place) => swarmOf(own, place, view, shown, Math.max(...sizes) || 1));
+  const ends = top.map(({ feature }) => extremes(rows, feature.contribution));
+  const reach = Math.max(...top.flatMap(({ feature }, k) => ends[k].map((row) => Math.abs(feature.contribution[row])))) || 1;
+  const swarms = top.map((own, k) => swarmOf(own, k, view, unique([...drawn, ...ends[k]]), reach));
+  const points = swarms.flat();
+  const ringsOf = (row) => top.map(({ feature }, k) => [feature.contribution[row], swarms[k].find((point) => point.row === row)?.y ?? k]);
   const trace = (own, marker, name) => ({
     mode: "markers",
     name,
@@ -96,10 +100,9 @@ function beeswarm({ view, rows, row: chosen, output }, top) {
     trace(amounts, { color: amounts.map((point) => point.shade), colorscale: LOW_TO_HIGH, cmin: 0, cmax: 1, colorbar }),
     trace(missing, MISSING_MARK, "missing"),
     trace(others, { color: PALETTE[2] }, "text or a group"),
-    trace(points.filter((point) => point.row === chosen), { size: 11, symbol: "circle-open", color: "black", line: { width: 1 } }),
   ];
   const layout = { xaxis: { ...titled(`Contribution to ${output}`), rangemode: "tozero" }, showlegend: amounts.length < points.length };
-  return { traces: traces.filter(({ x }) => x.length), layout, note: `Rings mark the chosen row.${dotsNote(view, drawn.length, rows)}` };
+  return { traces: traces.filter(({ x }) => x.length), layout, ringsOf, note: `Rings mark the chosen row.${dotsNote(view, drawn.length, rows)}` };
 }
 
 function decisionPaths({ view, rows, ranked, row: chosen, output }, top) {
@@ -127,6 +130,6 @@ function decisionPaths({ view, rows, ranked, row: chosen, output }, top) {
   traces.push(paths([chosen], { color: "black", width: 2.5 }));
   const base = { type: "line", x0: view.base[0], x1: view.base[0], yref: "paper", y0: 0, y1: 1, layer: "below" };
   const layout = { xaxis: { ...titled(output), zeroline: false }, shapes: [{ ...base, line: { color: GREY, width: 1, dash: "dash" } }] };
-  const sample = dotsNote({ weighted: false }, drawn.length, rows);
+  const sample = drawn.length < rows.length ? ` A sample of ${count(drawn.length)} of the ${count(rows.length)} rows is drawn.` : "";
   return { traces, layout, rest, note: `Each row runs up from the base value to its prediction; the chosen row is black.${sample}` };
 }

@@ -29,9 +29,10 @@ function showExplanation(state, narrow) {
   panel("filtered", [ranked, scope], showFiltered);
   panel("table", [state.columns, state.sorted, state.sort, row, feature], drawTable);
   if (rows.length && !view.summary.constant) {
-    const marksRow = kind === "beeswarm" || kind === "decision";
-    panel("overview", [ranked, kind, state.top, feature, marksRow && row], drawOverview);
-    showDependence(state, narrow, go);
+    const inOverview = panel("overview", [ranked, kind, state.top, feature, kind === "decision" && row], drawOverview);
+    const inDependence = panel("dependence", [rows, feature, state.colour], drawDependence);
+    showRings($("overview"), inOverview(row));
+    showRings($("dependence"), inDependence(row));
     panel("waterfall", [row, feature, state.steps, state.threshold], drawWaterfall);
   }
   panel("response", [], drawResponse);
@@ -43,7 +44,8 @@ function showExplanation(state, narrow) {
 function go(changes, gesture = null) {
   const state = resolve(changed(current, changes));
   const lost = state.unknown.some((part) => FILTER_PARTS.includes(part)) && SUBJECT_PARTS.some((part) => part in changes);
-  const notice = lost ? `The filter (${filtersInWords(current)}) does not fit this explanation. What does not fit was cleared.` : "";
+  const before = lost && filtersInWords(current);
+  const notice = before ? `The filters (${before}) do not all fit this explanation, and those that do not were cleared.` : "";
   const address = `#${new URLSearchParams([...state.parts])}`;
   const continues = gesture !== null && gesture === lastGesture;
   show(state, notice, gesture);

@@ -53,7 +53,7 @@ function responseMap({ axes: [across, up], share, results: [result], hover, outp
     colorbar: colourBar(`Mean ${output}`),
   };
   const met = points.filter((point) => share[point] > 0);
-  const marker = { size: met.map((point) => 0.6 * size(point)), color: "white", opacity: 1, line: { color: "black", width: 0.5 } };
+  const marker = { size: met.map((point) => (NARROW.matches ? 0.4 : 0.6) * size(point)), color: "white", opacity: 1, line: { color: "black", width: 0.5 } };
   const bare = { showgrid: false, zeroline: false };
   const layout = { xaxis: { ...titled(across.name), ...across.axis, ...bare }, yaxis: { ...titledUpright(up.name), ...up.axis, ...bare } };
   const note = "Larger dots are met more often, and cells without one never.";

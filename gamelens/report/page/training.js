@@ -30,7 +30,7 @@ function drawCurves(measure) {
   $("curves-note").textContent = notes.filter(Boolean).join(" ");
 }
 
-function drawSettling({ view, output }) {
+function drawSettling({ view }) {
   const { settling } = view;
   $("settling-section").hidden = !settling || view.summary.constant;
   if ($("settling-section").hidden) return;
@@ -38,7 +38,7 @@ function drawSettling({ view, output }) {
     const own = range(settling.feature.length).filter((k) => String(settling.feature[k]) === name);
     return { name, step: own.map((k) => settling.checkpoint[k]), mean: own.map((k) => settling.importance[k]) };
   });
-  drawLines("settling", series, "Checkpoint", { ...titledUpright(`Importance for ${output}, on the final agent's rows`), rangemode: "tozero" });
+  drawLines("settling", series, "Checkpoint", { ...titledUpright("Importance on the final rows"), rangemode: "tozero" });
   const rows = settling.rows < view.total ? `${count(settling.rows)} of the final agent's ${count(view.total)} rows` : "the final agent's rows";
   const sampled = view.summary.method === "exact" ? "" : " The values are sampled to 10%.";
   $("settling-note").textContent =
