@@ -8,6 +8,7 @@ const LEGEND_ABOVE = { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", itemc
 const NARROW = matchMedia("screen and (max-width: 600px)");
 const [HEIGHT, AXIS_HEIGHT, LETTER_WIDTH] = [320, 80, 7];
 const [LEAST_DOT, LARGEST_DOT] = [4, 18];
+const LARGEST_WEIGHS = 12; // mean weights at least, so that common rows do not all get the largest dot
 const TRUE_DIGITS = 12; // further ones are rounding
 const Z_95 = 1.96;
 const MOST_POINTS = 800;
@@ -99,8 +100,8 @@ const dotSize = (share) => Math.sqrt(LEAST_DOT ** 2 + (LARGEST_DOT ** 2 - LEAST_
 // Where some rows stand for more than others, a dot's area grows with its row's weight.
 function dotSizes(view, rows, usual) {
   if (!view.weighted) return usual;
-  view.heaviest ??= view.weight.reduce((a, b) => Math.max(a, b));
-  return rows.map((row) => dotSize(view.weight[row] / view.heaviest));
+  view.fullWeight ??= view.weight.reduce((a, b) => Math.max(a, b), (LARGEST_WEIGHS * sum(view.weight, Number)) / view.weight.length);
+  return rows.map((row) => dotSize(view.weight[row] / view.fullWeight));
 }
 
 function dotsNote(view, drawn, rows) {
