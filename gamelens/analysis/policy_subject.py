@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from gamelens.analysis.subject import Subject
 from gamelens.analysis.wording import number_format
+from gamelens.errors import InputError
 
 if TYPE_CHECKING:
     from gamelens.environments.evidence import Evidence
@@ -24,6 +25,11 @@ class PolicySubject(Subject):
         )
         alarms = []
         if trained is not None and mean + CLEARLY * error < trained - FAR_BELOW * abs(trained):
+            if seat.brain.may_lack_statistics:
+                raise InputError(
+                    f"{name} earns {amount(mean)} here, far less than the {amount(trained)} of its training. If that "
+                    "was under VecNormalize, give its statistics with --normalise FILE. If not, say --normalise none."
+                )
             alarms.append(
                 f"{name} earns far less here than the {amount(trained)} that its file records from training. "
                 "Check that the environment has the same settings and wrappers."

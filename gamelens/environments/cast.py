@@ -4,11 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from gymnasium.utils import EzPickle
+from gymnasium.utils.env_checker import data_equivalence
+
 from gamelens.environments.evidence import LONGEST_EPISODE, Evidence, evidence_of
 from gamelens.environments.game import EnvironmentGame
 from gamelens.environments.options import PolicyOptions, by_agent
 from gamelens.environments.seat import seated, settings_of
 from gamelens.environments.source import Source
+from gamelens.errors import InputError
 from gamelens.policies.policy import Policy
 from gamelens.policies.reading import read_policy
 
@@ -16,7 +20,9 @@ from gamelens.policies.reading import read_policy
 class Cast:
     def __init__(self, options: PolicyOptions, name: str, seed: int, resolve: Callable[[Any], Any]) -> None:
         """`name` is the environment's. `resolve` turns FILE.py:NAME into its object, and leaves all else as it is."""
-        self.options, self.seed, self.source = options, seed, Source(resolve(options.env), name)
+        env = resolve(options.env)
+        self.options, self.seed, self.source = options, seed, Source(env, name)
+        _require_true_copies(env, self.source)
         self.agents = self.source.agents
         self.given = by_agent(options.policy, self.agents, "--policy")
         normalisers = by_agent(options.normalise, self.agents, "--normalise")
@@ -36,7 +42,12 @@ class Cast:
         """One agent's game, and how it fares there."""
         if position not in self._played:
             options, everyone = self.options, list(zip(self.agents, self.policies, self._settings, strict=True))
-            seat = seated(*everyone.pop(position), options.features, options.actions)
+            try:
+                seat = seated(*everyone.pop(position), options.features, options.actions)
+            except InputError as error:
+                if not everyone:
+                    raise
+                raise InputError(f"For {self.agents[position]}: {error} Name one --agent at a time.") from None
             others = [seated(*own, None, None) for own in everyone]
             limit = options.max_steps or self.source.step_limit
             game = EnvironmentGame(self.source, seat, others, limit or LONGEST_EPISODE, bool(options.max_steps))
@@ -44,3 +55,15 @@ class Cast:
             game.rounds = limit or evidence.ample_rounds
             self._played[position] = game, evidence
         return self._played[position]
+
+
+def _require_true_copies(env: Any, copies: Source) -> None:
+    """A copy of an EzPickle, as MuJoCo's, Box2D's and PettingZoo's are, is made anew from its first arguments."""
+    if not isinstance(getattr(env, "unwrapped", None), EzPickle):
+        return
+    original = Source(lambda: env, copies.name)
+    first, again, copied = ([own.samples for own in settings_of(each, 0)] for each in (original, original, copies))
+    if data_equivalence(first, again) and not data_equivalence(first, copied):
+        raise InputError(
+            f"A copy of {copies.name} loses what was changed after it was made. Give a function that makes it."
+        )

@@ -7,7 +7,8 @@ from gamelens.environments.game import EnvironmentGame
 from gamelens.errors import InputError
 from gamelens.games import play
 
-EPISODES, BATCHED_EPISODES, FIRST_EPISODES = 50, 500, 2
+FIRST_EPISODES, LEAST_EPISODES, MOST_EPISODES = 2, 50, 500
+LEAST_STEPS = 1000  # short episodes are cheap, and their returns are often mostly luck
 LONGEST_EPISODE = 10_000  # steps, where the environment states no limit
 ROOM, LEAST_ROUNDS = 10, 200  # there, play with hidden inputs may last this many times the longest episode
 
@@ -36,11 +37,15 @@ class Evidence:
 
 def evidence_of(game: EnvironmentGame, seed: int) -> Evidence:
     """A few episodes go first, so that one which never ends is found soon."""
-    for episodes in (FIRST_EPISODES, BATCHED_EPISODES if game.is_batched else EPISODES):
-        played = play(game, [game.seat], matches=episodes, seed=seed)
-        if played.cut_off is not None and played.cut_off.any():
-            raise InputError(
-                f"An episode of {game.source.name} had not ended after {game.rounds:,} steps. "
-                "Give --max-steps, the number of steps after which an episode is to be truncated."
-            )
+    enough = int(LEAST_STEPS / _played(game, FIRST_EPISODES, seed).episode_length)
+    return _played(game, MOST_EPISODES if game.is_batched else min(max(enough, LEAST_EPISODES), MOST_EPISODES), seed)
+
+
+def _played(game: EnvironmentGame, episodes: int, seed: int) -> Evidence:
+    played = play(game, [game.seat], matches=episodes, seed=seed)
+    if played.cut_off is not None and played.cut_off.any():
+        raise InputError(
+            f"An episode of {game.source.name} had not ended after {game.rounds:,} steps. "
+            "Give --max-steps, the number of steps after which an episode is to be truncated."
+        )
     return Evidence(played.total_payoffs[:, 0], played.lengths)

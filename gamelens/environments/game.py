@@ -8,6 +8,7 @@ from gamelens.aliases import Array, Arrays
 from gamelens.environments.episodes import Batched, Episodes, OneByOne
 from gamelens.environments.seat import Seat
 from gamelens.environments.source import Source
+from gamelens.errors import InputError
 from gamelens.games import Game, Step
 
 SLOWNESS_ONE_BY_ONE = 40
@@ -40,7 +41,11 @@ class EnvironmentGame(Game):
         return {"seed": rng.integers(2**31, size=matches), "play": np.full(matches, _Play())}
 
     def observe(self, state: Arrays, seat: int) -> Array:
-        return self._episodes(state).rows
+        rows = self._episodes(state).rows
+        if not np.isfinite(rows).all():
+            name = self.features[np.argwhere(~np.isfinite(rows))[0, 1]].name
+            raise InputError(f"{self.source.name} gave NaN or infinity for {name}. Observations must be finite.")
+        return rows
 
     def step(self, state: Arrays, actions: Arrays, rng: np.random.Generator) -> Step:
         episodes, play = self._episodes(state), state["play"][0]

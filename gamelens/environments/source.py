@@ -15,6 +15,7 @@ from gamelens.environments.spaces import MASK_KEY
 from gamelens.errors import InputError
 
 ONLY_AGENT = "agent"
+STEP_PARTS = ("observation", "reward", "terminated", "truncated", "info")
 LEARNING_WRAPPERS = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.NormalizeReward)
 
 
@@ -91,7 +92,10 @@ class _OneAgent:
         return [{ONLY_AGENT: part} for part in self.env.reset(seed=seed)]
 
     def step(self, actions: dict[str, Any]) -> list[dict[str, Any]]:
-        return [{ONLY_AGENT: part} for part in self.env.step(actions[ONLY_AGENT])]
+        result = self.env.step(actions[ONLY_AGENT])
+        if len(result) != len(STEP_PARTS):
+            raise ValueError(f"its step gave {len(result)} parts, and Gymnasium's gives {', '.join(STEP_PARTS)}.")
+        return [{ONLY_AGENT: part} for part in result]
 
 
 def _core(env: Any) -> Any:
@@ -103,7 +107,10 @@ def _maker(given: object, name: str) -> Callable[[], Any]:
         return given if callable(given) else partial(copy.deepcopy, given)
     if all(part.isidentifier() for part in given.split(".")) and "." in given:
         with failures_of(name, "be imported"):
-            return importlib.import_module(given).parallel_env
+            module = importlib.import_module(given)
+        if not hasattr(module, "parallel_env"):
+            raise InputError(f"{name} has no parallel_env. Only PettingZoo's parallel environments can be played.")
+        return module.parallel_env
 
     def make() -> gymnasium.Env:
         try:

@@ -82,8 +82,8 @@ class BarePolicy(Policy):
             raise InputError(f"{self.name} takes no masks and gives no scores, so it cannot obey --masks.")
         if offered and has_scores and setting.masks is None and not (takes and self._obeys_masks(setting)):
             raise InputError(
-                f"{setting.environment} offers action masks. Say --masks if {self.name} chooses among the allowed "
-                "actions only, or --no-masks if it chooses among all."
+                f"{self.name} is offered action masks by {setting.environment}. Say --masks if it chooses among the "
+                "allowed actions only, or --no-masks if it chooses among all."
             )
         self.uses_masks = self.uses_masks and (takes or has_scores)
 

@@ -52,7 +52,7 @@ def read_baselines(source: Any, setting: Setting) -> Policy:
     training = Training(name, file, records, policy.key, setting)
     statistics = training.statistics()
     policy.files = [file] if file else []
-    policy.trained_return = training.mean_return()
+    policy.trained_return, policy.may_lack_statistics = training.mean_return(), training.is_in_doubt
     policy.notes = [*policy.notes, *training.notes]
     return Normalised(policy, statistics) if statistics else policy
 

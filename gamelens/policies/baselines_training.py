@@ -37,6 +37,7 @@ class Training:
         self.surely_without = on_policy and self.original is None and self.seen is not None
         self.has_pair = not on_policy and self.original is not None and self.seen is not None
         self.notes: list[str] = []
+        self.is_in_doubt = False
 
     def mean_return(self) -> float | None:
         episodes = self.records.get("ep_info_buffer")
@@ -75,6 +76,7 @@ class Training:
             raise ask_for_statistics(reason, files_beside(self.file))
         ask_if_files_beside(self.file)
         if self.records.get("num_timesteps") != 0 and any(isinstance(part, spaces.Box) for part in self._spaces()):
+            self.is_in_doubt = True
             self.notes.append(
                 "It does not record whether it was trained under VecNormalize. If it was, give --normalise FILE."
             )

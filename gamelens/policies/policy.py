@@ -40,6 +40,7 @@ class Policy(ABC):
     notes: Sequence[str] = ()  # sentences on how it was read, for the result
     files: Sequence[Path] = ()  # that it was read from
     trained_return: float | None = None  # the mean of the last episodes of training, if the file records them
+    may_lack_statistics = False  # neither the file nor the user says whether it was trained under VecNormalize
 
     @abstractmethod
     def decide(self, observations: Observations, masks: Array | None) -> Decision:

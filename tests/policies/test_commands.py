@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from stable_baselines3 import PPO, SAC
+from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
@@ -68,6 +68,26 @@ def test_a_continuous_policy_has_the_librarys_return():
     ours = library.load_policy(model, "Pendulum-v1").evidence()
     assert abs(ours.mean_return - np.mean(theirs)) < 4 * np.hypot(ours.return_stderr, np.std(theirs) / 24**0.5)
     assert ours.episode_length == 200
+
+
+def test_an_exported_program_is_explained(gamelens, tmp_path):
+    torch.export.save(torch.export.export(torch.nn.Linear(4, 2), (torch.zeros(1, 4),)), tmp_path / "net.pt2")
+    gamelens("explain", "--policy", "net.pt2", "--env", "CartPole-v1", "--explained-rows", "4", "--max-steps", "9")
+
+
+def test_a_module_keeps_its_mode():
+    network = torch.nn.Sequential(torch.nn.Linear(4, 2), torch.nn.Dropout())
+    library.load_policy(network, "CartPole-v1", max_steps=9).explain(explained_rows=4)
+    assert all(layer.training for layer in network.modules())
+
+
+def test_a_file_that_may_lack_statistics_and_earns_far_less_is_asked_about(tmp_path):
+    model = DQN("MlpPolicy", "CartPole-v1", buffer_size=10, learning_starts=100, seed=0).learn(50)
+    model.ep_info_buffer.extend([{"r": 500.0, "l": 500}] * 100)
+    model.save(file := tmp_path / "dqn.zip")
+    with pytest.raises(library.InputError, match=r"far less than the 500.*--normalise FILE"):
+        library.load_policy(file, "CartPole-v1", max_steps=9).explain(explained_rows=4)
+    library.load_policy(file, "CartPole-v1", max_steps=9, normalise="none").explain(explained_rows=4)
 
 
 def test_a_report_leaves_out_what_an_earlier_version_of_the_file_gave(gamelens, tmp_path):

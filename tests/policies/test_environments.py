@@ -123,12 +123,48 @@ def broken():
     return env
 
 
+def stepping(*result):
+    env = own.Endless()
+    env.reset, env.step = lambda seed: (np.zeros(2), {}), lambda action: result
+    return env
+
+
+def test_short_episodes_are_played_more_often():
+    assert gamelens.load_policy(lambda seen: (seen[0] < 17).astype(int), "Blackjack-v1").evidence().return_stderr < 0.06
+
+
+def test_names_that_fit_one_agent_only_say_which_they_miss():
+    policy = gamelens.load_policy([own.speaker, own.listener], own.Signal, features=["bit", "other"], returns="actions")
+    with pytest.raises(InputError, match=r"For listener: --features gives 2 names.*--agent"):
+        policy.evidence("listener")
+
+
+class Rebuilt(own.Endless, gymnasium.utils.EzPickle):
+    def __init__(self):
+        gymnasium.utils.EzPickle.__init__(self)
+        self.gain = 1
+
+    def step(self, action):
+        return self.gain * super().step(action)[0], self.gain, True, False, {}
+
+
+def test_an_object_whose_copies_lose_a_change_is_refused():
+    env = Rebuilt()
+    assert gamelens.load_policy(lambda seen: seen, env).evidence().mean_return == 1
+    env.gain = 0.5
+    with pytest.raises(InputError, match="loses what was changed"):
+        gamelens.load_policy(lambda seen: seen, env)
+
+
 @pytest.mark.parametrize(
     ("env", "options", "cause"),
     [
         ("CartPol-v1", {}, "no environment 'CartPol-v1'.*CartPole"),
         ("no.such_module", {}, "could not be imported"),
         (own.Endless, {}, "had not ended after 10,000 steps.*--max-steps"),
+        ("pettingzoo.classic.tictactoe_v3", {}, "Only PettingZoo's parallel"),
+        (lambda: stepping(np.zeros(2), 0.0, True, {}), {}, "gave 4 parts.*terminated, truncated"),
+        (lambda: stepping(np.array([0, np.nan]), 0.0, False, False, {}), {}, "NaN or infinity for observation 1"),
         (images, {}, "images"),
         (broken, {}, "could not be played. ZeroDivisionError"),
         (lambda: gymnasium.make_vec("CartPole-v1", 2), {}, "vector environment"),

@@ -64,7 +64,7 @@ class TorchGuard:
                     restore.enter_context(self._own_randomness())
                 known.update(map(id, module.modules()))
                 self._modules.append(module)
-                restore.enter_context(_evaluating(module))
+                restore.enter_context(_evaluating(module, mid_call=True))
 
         self._searching = False
         restore.callback(self._torch.nn.modules.module.register_module_forward_pre_hook(adopt).remove)
@@ -103,7 +103,8 @@ def as_tensor(cells: Array, like: torch.Tensor | None, keep_integers: bool) -> t
 
 
 @contextmanager
-def _evaluating(module: torch.nn.Module) -> Iterator[None]:
+def _evaluating(module: torch.nn.Module, mid_call: bool = False) -> Iterator[None]:
+    """A module that is met in `mid_call` in eval mode may be so for that call only, so its mode is left alone."""
     torch = sys.modules["torch"]
     parts = list(module.modules())
     modes = [getattr(part, "training", False) for part in parts]  # a frozen script has no mode
@@ -120,7 +121,7 @@ def _evaluating(module: torch.nn.Module) -> Iterator[None]:
         yield
     finally:
         for part, mode in zip(parts, modes, strict=True):  # parents first, since they set their children
-            if getattr(part, "training", False) != mode:
+            if getattr(part, "training", False) != mode and (any(modes) or not mid_call):
                 part.train(mode)
         for (part, name, tensor), copy in zip(state, copies, strict=True):
             if getattr(part, name) is not tensor:
