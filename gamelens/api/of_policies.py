@@ -46,7 +46,8 @@ def load_policy(
     Args:
         policy: a file of Stable-Baselines3, ONNX, TorchScript or torch.export, FILE.py:NAME, the loaded object, or a
             function of a batch of observations. For several agents: one for all, a list, or a dict by agent.
-        env: a Gymnasium id, a PettingZoo module's name, FILE.py:NAME, an environment, or a function that makes one.
+        env: a Gymnasium or PettingZoo id, a PettingZoo module's name, FILE.py:NAME, an environment, or a function
+            that makes one.
         features: a name for each number of an observation.
         actions: a name for each alternative of a Discrete action, or else for each number of an action.
         normalise: the saved `VecNormalize`, as a file or an object, or "none".

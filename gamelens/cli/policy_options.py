@@ -19,7 +19,7 @@ Policy = Annotated[
         metavar="FILE",
     ),
 ]
-Env = Annotated[str | None, option("A Gymnasium id, a PettingZoo module, or FILE.py:NAME.", metavar="ID")]
+Env = Annotated[str | None, option("A Gymnasium or PettingZoo id, a PettingZoo module, or FILE.py:NAME.", metavar="ID")]
 Normalise = Annotated[
     list[str] | None, option("The policy's saved VecNormalize, or none.", "--normalise", "--normalize", metavar="FILE")
 ]

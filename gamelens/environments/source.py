@@ -20,7 +20,7 @@ LEARNING_WRAPPERS = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers
 
 
 class Source:
-    """From a Gymnasium id, the name of a PettingZoo module, an environment, or a function that makes one."""
+    """From an id, the name of a PettingZoo module, an environment, or a function that makes one."""
 
     def __init__(self, given: object, name: str) -> None:
         self.name, self._spare = name, []
@@ -111,6 +111,13 @@ def _maker(given: object, name: str) -> Callable[[], Any]:
         if not hasattr(module, "parallel_env"):
             raise InputError(f"{name} has no parallel_env. Only PettingZoo's parallel environments can be played.")
         return module.parallel_env
+    package, _, own_id = given.rpartition(":")
+    if "/" in own_id and importlib.util.find_spec("pettingzoo"):
+        with failures_of(name, "be imported"):
+            importlib.import_module(package or "pettingzoo")
+            zoo = importlib.import_module("pettingzoo")
+        if own_id in getattr(zoo, "parallel_registry", ()):  # older releases have none
+            return partial(zoo.make, "parallel", own_id)
 
     def make() -> gymnasium.Env:
         try:
@@ -118,7 +125,7 @@ def _maker(given: object, name: str) -> Callable[[], Any]:
         except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
             raise InputError(
                 f"Gymnasium has no environment {given!r}. {error} One that a package registers is given as "
-                "PACKAGE:ID, a PettingZoo one by its module, and your own as FILE.py:NAME."
+                "PACKAGE:ID, a PettingZoo one by its id or module, and your own as FILE.py:NAME."
             ) from None
 
     return make

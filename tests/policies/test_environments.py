@@ -129,6 +129,12 @@ def stepping(*result):
     return env
 
 
+def test_an_id_of_pettingzoo():
+    rock, paper = (lambda seen, move=move: np.full(len(seen), move) for move in (0, 1))
+    policy = gamelens.load_policy([rock, paper], "classic/rps-v2", max_steps=4)
+    assert [policy.evidence(agent).mean_return for agent in policy.agents] == [-4, 4]
+
+
 def test_short_episodes_are_played_more_often():
     assert gamelens.load_policy(lambda seen: (seen[0] < 17).astype(int), "Blackjack-v1").evidence().return_stderr < 0.06
 
