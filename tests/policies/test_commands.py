@@ -90,6 +90,16 @@ def test_a_file_that_may_lack_statistics_and_earns_far_less_is_asked_about(tmp_p
     library.load_policy(file, "CartPole-v1", max_steps=9, normalise="none").explain(explained_rows=4)
 
 
+def test_a_report_notices_new_weights_that_a_file_of_code_reads(gamelens, tmp_path):
+    (tmp_path / "mine.py").write_text("import numpy\ntable = numpy.load('table.npy')\nact = lambda seen: seen @ table")
+    chosen = ("--policy", "mine.py:act", "--env", "CartPole-v1", "--max-steps", "5")
+    np.save(tmp_path / "table.npy", np.eye(4, 2))
+    gamelens("payoff", *chosen, "--matches", "64")
+    np.save(tmp_path / "table.npy", -np.eye(4, 2))
+    gamelens("explain", *chosen, "--explained-rows", "2")
+    assert "payoff/agent_0 is left out" in gamelens("report", "runs/act")
+
+
 def test_a_report_leaves_out_what_an_earlier_version_of_the_file_gave(gamelens, tmp_path):
     model = hand_set(make_vec_env("CartPole-v1"))
     model.save(tmp_path / "ppo.zip")
