@@ -22,7 +22,7 @@ from tree_models import MODELS as TREE_MODELS
 from gamelens.explain import attribution_error, interaction_values, shapley_values
 from gamelens.explain.interpolant import forget_designs
 
-SEED = 5
+SEED = 6
 EXACT_CASES = [
     (4, 100, 50),
     (8, 1, 50),

@@ -150,7 +150,7 @@ def compare_sampled(features: int, seed: int) -> list[float]:
     return ratios
 
 
-def main(part: str = "all", seed: str = "11", *sizes: str) -> None:
+def main(part: str = "all", seed: str = "12", *sizes: str) -> None:
     warnings.simplefilter("ignore")
     shap.explainers._kernel.log.disabled = True
     with threadpool_limits(1):
