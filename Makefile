@@ -60,5 +60,7 @@ bench: install chromium .venv-peers/installed
 	for part in speed memory; do $(BIN)/python benchmarks/payoff.py $$part runs/bench; done
 	$(BIN)/python benchmarks/payoff.py coverage
 	.venv-peers/bin/python benchmarks/payoff.py peers runs/bench
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/pip install --quiet mpe2==1.2.0 && $(BIN)/python benchmarks/policies.py
 	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/scaling.py

@@ -15,7 +15,7 @@ from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from timing import command
 
-TASKS = {"cartpole": "CartPole-v1", "pendulum": "Pendulum-v1", "spread": "mpe2.simple_spread_v4"}
+TASKS = {"cartpole": "CartPole-v1", "pendulum": "Pendulum-v1", "spread": "mpe2:mpe/simple_spread-v4"}
 
 
 class OneOfMany(gymnasium.Env):

@@ -27,7 +27,7 @@ class _Play:
 class EnvironmentGame(Game):
     """A match is an episode, and a round is a step."""
 
-    players, outcomes, ends_early = 1, ("step",), True
+    players, outcomes, ends_early = 1, ("all",), True
 
     def __init__(self, source: Source, seat: Seat, others: Sequence[Seat], rounds: int, truncates: bool) -> None:
         """If it `truncates`, an episode counts as finished after its `rounds`, and not as cut off."""

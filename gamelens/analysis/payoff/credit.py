@@ -14,8 +14,8 @@ from gamelens.explain.sampled_game import Measured
 
 FALSE_ALARM = 0.01  # the chance that any of several values that are truly zero is told from zero
 IN_BUNDLES = (
-    "The number of random draws in this game depends on the actions, so coalitions could not meet the same chance. "
-    "The standard errors allow for that, and are wider."
+    "The number of random draws in this game depends on the actions, or it ignores its seed, so coalitions could not "
+    "meet the same chance. The standard errors allow for that, and are wider."
 )
 
 
