@@ -234,6 +234,7 @@ def test_focus_stays_on_the_last_page(model_page):
     for _ in range(10):
         model_page.keyboard.press("Enter")
     assert model_page.text_content("#page") == "10 of 10"
+    assert model_page.locator("#next:focus:not(:disabled)").count() == 1
     model_page.keyboard.press("Shift+Tab")
     model_page.keyboard.press("Enter")
     assert (model_page.text_content("#page"), model_page.evaluate("document.activeElement.id")) == (

@@ -147,6 +147,7 @@ def test_the_findings_say_what_they_cover_and_the_filtered_rows_get_their_own(pa
 
 def test_the_waterfall_shows_a_row_in_sight(page, players):
     values, _, _ = tables(players / "surrogate/agent_0")
+    page.locator("#rows tbody tr").nth(3).click()
     page.click("[data-key=prediction]")
     assert chosen_row(page) == values["prediction"].idxmin()
     page.click("#next")

@@ -7,6 +7,9 @@ const MISSING_MARK = { symbol: "x", color: "black" };
 const LEGEND_ABOVE = { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", itemclick: false, itemdoubleclick: false };
 const NARROW = matchMedia("screen and (max-width: 600px)");
 const [HEIGHT, AXIS_HEIGHT, LETTER_WIDTH] = [320, 80, 7];
+const [TITLE_LINE, TITLE_GAP, TICK_HEIGHT, NUMBER_WIDTH] = [19, 10, 28, 36];
+const FONT = { family: "system-ui, sans-serif", size: 12, color: INK };
+const RULER = document.createElement("canvas").getContext("2d");
 const [LEAST_DOT, LARGEST_DOT] = [4, 18];
 const LARGEST_WEIGHS = 12; // mean weights at least, so that common rows do not all get the largest dot
 const TRUE_DIGITS = 12; // further ones are rounding
@@ -32,7 +35,19 @@ const bold = (markup, isBold) => (isBold ? `<b>${markup}</b>` : markup);
 const titled = (text, letters = NARROW.matches ? 26 : 52) => ({ title: { text: wrapped(shortened(text, 80), letters), standoff: 8 } });
 const titledUpright = (text) => titled(text, 34);
 
-function draw(id, traces, { xaxis, yaxis, ...layout }, onClick) {
+// Plotly draws a chart twice if its labels need more room than the margins give.
+function marginsFor(xaxis, yaxis) {
+  const lines = (yaxis?.ticktext ?? []).flatMap((markup) => markup.split("<br>"));
+  const widths = lines.map((line) => {
+    RULER.font = `${/<\/?b>/.test(line) ? "bold " : ""}${FONT.size}px ${FONT.family}`;
+    return RULER.measureText(line.replace(/<\/?b>/g, "").replace(/&\w+;/g, "&")).width;
+  });
+  const titleRoom = (axis) => (axis?.title ? TITLE_LINE * axis.title.text.split("<br>").length + TITLE_GAP : 0);
+  const labelRoom = Math.max(NUMBER_WIDTH, ...widths) + TITLE_GAP;
+  return { l: Math.ceil(labelRoom + titleRoom(yaxis)), r: 16, t: 16, b: TICK_HEIGHT + titleRoom(xaxis) };
+}
+
+function draw(id, traces, { xaxis, yaxis, margin, ...layout }, onClick) {
   const axis = { automargin: true, gridcolor: "#ECEFF3", zerolinecolor: "#B5BCC6", fixedrange: true, exponentformat: "e" };
   const chart = $(id);
   chart.style.height = `${layout.height ?? HEIGHT}px`;
@@ -40,8 +55,8 @@ function draw(id, traces, { xaxis, yaxis, ...layout }, onClick) {
   const whole = {
     height: HEIGHT,
     width: chart.clientWidth,
-    margin: { l: 10, r: 16, t: 16, b: 10 },
-    font: { family: "system-ui, sans-serif", size: 12, color: INK },
+    margin: { ...marginsFor(xaxis, yaxis), ...margin },
+    font: { ...FONT },
     hovermode: "closest",
     dragmode: false,
     showlegend: false,

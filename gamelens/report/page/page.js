@@ -21,10 +21,7 @@ function showExplanation(state, narrow) {
   const panel = (name, inputs, work) => remembered(name, [view, narrow, ...inputs], () => work(state, go));
   for (const section of document.querySelectorAll(".ranked")) section.hidden = view.summary.constant || !rows.length;
   $("table-section").hidden = !rows.length;
-  for (const line of document.querySelectorAll(".scope")) line.textContent = scope;
-  for (const line of document.querySelectorAll(".subject")) line.textContent = `${subjectInWords(state)} · not filtered`;
-  document.title = `${subjectInWords(state)}: ${REPORT.title}`;
-
+  panel("scope", [scope], showScope);
   panel("findings", [], showFindings);
   panel("filtered", [ranked, scope], showFiltered);
   panel("table", [state.columns, state.sorted, state.sort, row, feature], drawTable);
@@ -38,6 +35,12 @@ function showExplanation(state, narrow) {
   panel("response", [], drawResponse);
   panel("pairs", [state.ofChoice], drawPairs);
   panel("settling", [], drawSettling);
+}
+
+function showScope(state) {
+  for (const line of document.querySelectorAll(".scope")) line.textContent = scopeInWords(state);
+  for (const line of document.querySelectorAll(".subject")) line.textContent = `${subjectInWords(state)} · not filtered`;
+  document.title = `${subjectInWords(state)}: ${REPORT.title}`;
 }
 
 // A run of one gesture, such as typing a number or holding an arrow key, is one step of the history.

@@ -43,7 +43,7 @@ function drawWaterfall(state, go) {
   const [low, high] = [Math.min(...ends), Math.max(...ends)];
   const room = 0.04 * (high - low || 1);
   const xaxis = { ...titled(state.output), range: [low - room, high + room], zeroline: false, showgrid: false, ticks: "outside", showline: true };
-  const margin = { l: 10, t: 16, b: 10, r: LETTER_WIDTH * (1 + Math.max(...bars.map(({ text }) => text.length))) };
+  const margin = { r: LETTER_WIDTH * (1 + Math.max(...bars.map(({ text }) => text.length))) };
   draw("waterfall", [trace, lines], { ...featureRows(bars.map((bar) => bar.label)), xaxis, margin, hovermode: "y" }, go);
   $("waterfall-title").textContent = `Row ${view.rows[row]}`;
   const interval = view.features.some(({ stderr }) => stderr) ? " ± is a 95% interval." : "";
