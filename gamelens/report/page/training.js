@@ -12,7 +12,8 @@ function drawLines(id, series, xTitle, yaxis) {
     const outline = { x: [...step, ...step.toReversed()], y: [...max, ...min.toReversed()] };
     return [{ ...outline, fill: "toself", fillcolor: `${color}30`, mode: "none", hoverinfo: "skip", showlegend: false }, line];
   });
-  draw(id, traces, { showlegend: true, xaxis: titled(xTitle), yaxis });
+  const height = HEIGHT + (NARROW.matches ? TITLE_LINE * series.length : 0); // there the legend has a line for each
+  draw(id, traces, { height, showlegend: true, xaxis: titled(xTitle), yaxis });
   return traces.length > series.length;
 }
 
