@@ -200,7 +200,7 @@ def _direction(direction: Direction, output: str, size: float) -> list[str]:
         said[0] += f", and as it rises, {most:.0%} of the movement is {'up' if direction.upward > 0.5 else 'down'}"
     if abs(direction.if_missing) * direction.missing_share > LEAST_SHARE * size:
         way = "raises" if direction.if_missing > 0 else "lowers"
-        said.append(f"a missing value {way} it by {abs(direction.if_missing):.3g} on average")
+        said.append(f"a missing value {way} it by {abs(direction.if_missing):.3g} on average, against a known one")
     return said
 
 

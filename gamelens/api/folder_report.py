@@ -73,7 +73,7 @@ def _explanations(root: Path, run: RunFolder | None) -> list[RunFolder]:
     patterns = ("", "*/", "*/agent_*/", "*/of-*/")
     paths = run.derived() if run else [found.parent for own in patterns for found in root.glob(own + MANIFEST)]
     found = [own for own in map(RunFolder, paths) if own.kind in REPORTED and own.finished]
-    return sorted(found, key=lambda own: (own.kind == "explain", len(own.path.parts), _natural(str(own.path))))
+    return sorted(found, key=lambda own: (own.kind != "explain", len(own.path.parts), _natural(str(own.path))))
 
 
 def _nothing_to_report(root: Path, is_run: bool) -> InputError:

@@ -1,7 +1,9 @@
 """Carry out each row's plan, and gather the results."""
 
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import reduce
 from operator import or_
 
@@ -215,7 +217,9 @@ def _each(work: Callable[[int], bool], rows: list[int], in_threads: bool) -> Ite
     pools = threadpool_info() if in_threads and rows else []
     cores = max((pool["num_threads"] for pool in pools if pool["user_api"] == "blas"), default=1)
     if cores == 1:
-        yield from map(work, rows)
+        # Between our products BLAS's threads would spin, on the cores that torch's then need.
+        with threadpool_limits(1, "blas") if rows and "torch" in sys.modules else nullcontext():
+            yield from map(work, rows)
         return
     with threadpool_limits(1, "blas"):
         threads = ThreadPoolExecutor(cores)

@@ -26,8 +26,13 @@ class LibraryUnpickler(pickle.Unpickler):
 def serve(folder: Path) -> None:
     with importing():
         from gamelens.report.rendering import as_files
+        from gamelens.report.style import new_figure, styled
 
         import_module("gamelens.report.plots")
+        # The first figure loads fonts and more modules, which can be done while the command still computes.
+        figure = styled(new_figure)(2, 2, "A title", "A caption.")
+        figure.add_subplot().scatter([0], [0])
+        as_files("", figure)
     for batch in map(int, sys.stdin):
         drawings = {}
         with suppress(Exception), (folder / str(batch)).open("rb") as file:

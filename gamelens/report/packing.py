@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ MOST_STEPS, MOST_SERIES = 500, 16
 LARGEST_SINGLE, MOST_SIZE_PER_RANGE = 1e6, 1000  # beyond either, single precision blurs numbers
 RESPONSE_PARTS = ("mean", "low", "high", "stderr")  # the columns of each output in response.csv
 RESPONSE_ENDING = ("met", "share")
+DATE, MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d"), " 00:00:00"
 SHARED_MEASURE = "The same for every agent"
 
 
@@ -115,7 +117,18 @@ def _column(column: pd.Series) -> dict[str, object]:
 def _levels(column: pd.Series) -> dict[str, object]:
     codes, levels = pd.factorize(column.astype(object).map(str, na_action="ignore"), sort=True)
     numbers = _numbers(np.where(codes < 0, np.nan, codes))
-    return {"name": str(column.name), "numbers": numbers, "levels": [str(level) for level in levels]}
+    names, times = [str(level) for level in levels], _milliseconds(levels)
+    if times and all(name.endswith(MIDNIGHT) for name in names):
+        names = [name.removesuffix(MIDNIGHT) for name in names]
+    return {"name": str(column.name), "numbers": numbers, "levels": names, "times": times}
+
+
+def _milliseconds(levels: pd.Index) -> list[float] | None:
+    """Since 1970, if all are dates as pandas writes them."""
+    if not len(levels) or not all(DATE.match(str(level)) for level in levels):
+        return None
+    times = pd.to_datetime(levels, format="ISO8601", utc=True, errors="coerce")
+    return None if times.hasnans else [1000 * time.timestamp() for time in times]
 
 
 def _numbers(numbers: Array | pd.Series, exact: bool = False) -> dict[str, object]:

@@ -83,7 +83,7 @@ def awkward(tmp_path_factory):
 
 @pytest.fixture
 def page(open_report, players):
-    return open_report(players / "report.html")
+    return open_report(players / "report.html", "#values=Surrogate")
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ const RULER = document.createElement("canvas").getContext("2d");
 const [LEAST_DOT, LARGEST_DOT] = [4, 18];
 const LARGEST_WEIGHS = 12; // mean weights at least, so that common rows do not all get the largest dot
 const TRUE_DIGITS = 12; // further ones are rounding
+const [LONG_NUMBER, TWO_DAYS] = [1e7, 2 * 24 * 3600 * 1000];
 const Z_95 = 1.96;
 const MOST_POINTS = 800;
 
@@ -134,6 +135,20 @@ function scaleWithGap(values, missingName) {
   const power = 10 ** Math.floor(Math.log10(width / 4));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= width / 4);
   const ticks = range(5).map((k) => (Math.ceil(low / step) + k) * step).filter((tick) => known.length && tick <= high);
-  const axis = { tickvals: [...ticks, gap], ticktext: [...ticks.map((tick) => String(Number(tick.toPrecision(TRUE_DIGITS)))), missingName] };
+  const axis = { tickvals: [...ticks, gap], ticktext: [...ticks.map((tick) => tickText(Number(tick.toPrecision(TRUE_DIGITS)))), missingName] };
   return { place: (value) => (Number.isNaN(value) ? gap : value), axis, gap, width };
+}
+
+const tickText = (tick) => (Math.abs(tick) >= LONG_NUMBER ? tick.toExponential() : String(tick));
+
+// Likewise for milliseconds since 1970.
+function timeScale(values, missingName) {
+  const scale = scaleWithGap(values, missingName);
+  const known = values.filter(Number.isFinite);
+  const [first, last] = [Math.min(...known), Math.max(...known)];
+  const ticks = known.length ? unique([first, (first + last) / 2, last]) : [];
+  const letters = last - first > TWO_DAYS ? "2000-01-01".length : "2000-01-01 00:00:00".length;
+  const texts = ticks.map((time) => new Date(time).toISOString().slice(0, letters).replace("T", "<br>"));
+  const gap = "gap" in scale ? [scale.gap] : [];
+  return { ...scale, axis: { tickvals: [...ticks, ...gap], ticktext: [...texts, ...gap.map(() => missingName)] } };
 }

@@ -44,7 +44,7 @@ function showControls(state, typedIn) {
     ["not missing", { is: null, missing: "no" }, missing === "no"],
   ];
   const values = [...(filter?.hasGaps ? gaps : []), ...levels];
-  showMenu("is", [["anything", { is: null, missing: null }], ...values], !values.length);
+  showMenu("is", [[filter?.levels?.includes("anything") ? "(any value)" : "anything", { is: null, missing: null }], ...values], !values.length);
   for (const part of ["from", "to"]) $(part).parentElement.hidden = !filter || !!filter.levels || missing === "only";
   // The box being typed in may hold half a number, such as "-" or "0.".
   for (const part of BOXES) if (part !== typedIn) $(part).value = state[part] ?? "";

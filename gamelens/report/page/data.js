@@ -39,11 +39,11 @@ function numbers(packed) {
   return new (packed.wide ? Float64Array : Float32Array)(bytes.buffer);
 }
 
-// With `levels`, its numbers are positions among them. NaN is a missing value.
-function column({ name, levels, ...packed }) {
+// With `levels`, its numbers are positions among them. NaN is a missing value. Levels that are dates have `times`.
+function column({ name, levels, times, ...packed }) {
   const own = numbers(packed.numbers);
   const missingName = levels?.includes("missing") ? "(no value)" : "missing";
-  return { name, levels, numbers: own, hasGaps: own.includes(NaN), missingName };
+  return { name, levels, times, numbers: own, hasGaps: own.includes(NaN), missingName };
 }
 
 // Features are what gets a contribution, and inputs what has a value. They differ where inputs are grouped.

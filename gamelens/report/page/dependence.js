@@ -14,7 +14,7 @@ function drawDependence(state, go) {
 }
 
 function hasFewValues({ value }) {
-  if (!value || value.levels) return true;
+  if (!value || (value.levels && !value.times)) return true;
   value.distinct ??= new Set(value.numbers).size;
   return value.distinct <= FEW_VALUES && value.numbers.length >= LEAST_REPEATS * value.distinct;
 }
@@ -30,12 +30,13 @@ function scatter({ view, rows, feature, output }) {
   const drawnMissing = thinned(missing, Math.max(MOST_POINTS / 4, MOST_POINTS - known.length));
   const ends = [...extremes(known, value.numbers), ...extremes(known, contribution), ...extremes(missing, contribution)];
   const drawn = unique([...thinned(known, MOST_POINTS - drawnMissing.length), ...drawnMissing, ...ends]);
-  const scale = scaleWithGap(drawn.map((row) => value.numbers[row]), value.missingName);
+  const along = (row) => (value.times ? (value.times[value.numbers[row]] ?? NaN) : value.numbers[row]);
+  const scale = (value.times ? timeScale : scaleWithGap)(drawn.map(along), value.missingName);
   const spread = (row) => (Number.isNaN(value.numbers[row]) ? GAP_WIDTH * scale.width * (scattered(row * row) - 0.5) : 0);
-  const placeOf = (row) => [scale.place(value.numbers[row]) + spread(row), contribution[row]];
+  const placeOf = (row) => [scale.place(along(row)) + spread(row), contribution[row]];
   const infinite = rows.length - known.length - missing.length;
   const notes = [
-    missing.length && `It is missing in ${counted(missing.length, "row")}, where it contributes ${signed(meanContribution(view, feature, missing))} on average.`,
+    missing.length && `It is missing in ${counted(missing.length, "row")}, where it contributes ${signed(meanContribution(view, feature, missing))} on average, against the base value.`,
     infinite && `It is infinite, and not drawn, in ${counted(infinite, "row")}.`,
   ];
   const yaxis = { ...titledUpright(`Contribution to ${output}`), rangemode: "tozero" };
@@ -90,6 +91,15 @@ function directionsInWords({ value }, groups, output) {
   return `${way("Raises", 1)} ${way("Lowers", -1)}`.trim();
 }
 
+// Over all rows, so that no filter changes a value's colour.
+function commonestLevels(input) {
+  input.commonest ??= [...grouped(input.numbers.filter(Number.isFinite), Number)]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .slice(0, MOST_COLOURS)
+    .map(([level]) => level);
+  return input.commonest;
+}
+
 function colouredDots({ view, feature, colour }, { drawn, placeOf }) {
   const by = view.inputs.find((input) => keyOf(input) === colour) ?? { name: "Prediction", numbers: view.prediction };
   const valueAt = (row) => (feature.value ? `${plain(cell(feature.value, row))}, ` : "");
@@ -111,9 +121,10 @@ function colouredDots({ view, feature, colour }, { drawn, placeOf }) {
   const known = drawn.filter((row) => !Number.isNaN(by.numbers[row]));
   const traces = [];
   if (by.levels) {
-    const groups = [...grouped(known, (row) => cell(by, row))].sort(([, a], [, b]) => b.length - a.length);
-    const others = groups.splice(MOST_COLOURS).flatMap(([, rows]) => rows);
-    traces.push(...groups.map(([name, rows], k) => trace(rows, { color: PALETTE[k] }, name)), trace(others, { color: GREY }, "other"));
+    const coloured = commonestLevels(by);
+    const groups = grouped(known, (row) => coloured.indexOf(by.numbers[row]));
+    traces.push(...coloured.map((level, k) => trace(groups.get(k) ?? [], { color: PALETTE[k] }, by.levels[level])));
+    traces.push(trace(groups.get(-1) ?? [], { color: GREY }, "other"));
   } else {
     const color = known.map((row) => Number(by.numbers[row].toPrecision(TRUE_DIGITS)));
     traces.push(trace(known, { color, colorscale: LOW_TO_HIGH, colorbar: colourBar(by.name) }));

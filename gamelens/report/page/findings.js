@@ -2,10 +2,17 @@
 
 const [OPENING_WORDS, LEAST_OPENING] = [120, 3]; // a minute's reading; warnings may come before the main finding
 
+// A saved policy's result begins with its return, which is shown under `id` and is no headline.
+function findingsAfterEvidence(summary, id) {
+  const lines = summary.findings.filter((line) => line !== summary.caption);
+  $(id).textContent = "mean_return" in summary ? lines.shift() : "";
+  return lines;
+}
+
 function showFindings(state) {
   const { view } = state;
   const { summary } = view;
-  const lines = summary.findings.filter((line) => line !== summary.caption);
+  const lines = findingsAfterEvidence(summary, "evidence");
   let words = 0;
   const opening = lines.filter((line, k) => (words += line.split(" ").length) <= OPENING_WORDS || k < LEAST_OPENING);
   const more = lines.slice(opening.length);

@@ -48,7 +48,11 @@ function go(changes, gesture = null) {
   const state = resolve(changed(current, changes));
   const lost = state.unknown.some((part) => FILTER_PARTS.includes(part)) && SUBJECT_PARTS.some((part) => part in changes);
   const before = lost && filtersInWords(current);
-  const notice = before ? `The filters (${before}) do not all fit this explanation, and those that do not were cleared.` : "";
+  const hasOtherOutput = !("output" in changes) && current.view && state.view && state.view.output !== current.view.output;
+  const notice = [
+    before && `The filters (${before}) do not all fit this explanation, and those that do not were cleared.`,
+    hasOtherOutput && `This shows the ${state.view.output}, and no longer the ${current.view.output}.`,
+  ].filter(Boolean).join(" ");
   const address = `#${new URLSearchParams([...state.parts])}`;
   const continues = gesture !== null && gesture === lastGesture;
   show(state, notice, gesture);

@@ -64,7 +64,7 @@ function drawGifts({ summary, rows, welfare }) {
 function drawPayoff({ payoff: title, agent }) {
   const payoff = REPORT.payoffs.find((own) => own.title === title);
   const { summary } = payoff;
-  const [headline, ...findings] = summary.findings.filter((line) => line !== summary.caption);
+  const [headline, ...findings] = findingsAfterEvidence(summary, "payoff-evidence");
   $("payoff-about").textContent = title;
   const isOfAnother = agent && summary.of === "inputs" && summary.subject !== agent;
   $("payoff-whose").textContent = isOfAnother ? `This is of ${summary.subject}, not of ${agent}, which is chosen above.` : "";

@@ -10,12 +10,20 @@ function responseAxis(packed) {
   if (!values.levels) {
     const scale = scaleWithGap(distinct, values.missingName);
     const few = distinct.length <= FEW_VALUES && { tickvals: distinct.map(scale.place), ticktext: distinct.map((own) => worded(values, own)) };
-    return { ...values, distinct, place: scale.place, axis: few || scale.axis };
+    return { ...values, distinct, place: scale.place, axis: few || scale.axis, blanks: blanksBeforeGap(distinct, scale) };
   }
   const every = Math.ceil(distinct.length / MOST_TICKS);
   const tickvals = range(distinct.length).filter((k) => k % every === 0 || Number.isNaN(distinct[k]));
   const ticktext = tickvals.map((k) => plain(shortened(worded(values, distinct[k]), 20)));
   return { ...values, distinct, place: (code) => distinct.findIndex((own) => Object.is(own, code)), axis: { tickvals, ticktext } };
+}
+
+// Places for empty cells, without which a map would stretch its last cell and the missing one until they met.
+function blanksBeforeGap(distinct, { gap }) {
+  const [last, before] = distinct.filter(Number.isFinite).sort((a, b) => b - a);
+  if (gap === undefined || before === undefined) return [];
+  const step = Math.min(last - before, (gap - last) / 3);
+  return [last + step, gap - step];
 }
 
 function drawResponse({ view, output }) {
@@ -43,10 +51,14 @@ function responseMap({ axes: [across, up], share, results: [result], hover, outp
     x: own.map((point) => across.place(across.numbers[point])),
     y: own.map((point) => up.place(up.numbers[point])),
   });
+  const { x, y } = at(points);
+  const blanks = [...(across.blanks ?? []).map((place) => [place, y[0]]), ...(up.blanks ?? []).map((place) => [x[0], place])];
   const map = {
     type: "heatmap",
-    ...at(points),
-    z: [...result.mean],
+    x: [...x, ...blanks.map(([place]) => place)],
+    y: [...y, ...blanks.map(([, place]) => place)],
+    z: [...result.mean, ...blanks.map(() => null)],
+    hoverongaps: false,
     text: points.map((point) => hover(result, point)),
     hoverinfo: "text",
     colorscale: "Viridis",
