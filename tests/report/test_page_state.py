@@ -80,7 +80,8 @@ def test_an_address_reopens_the_view_and_back_undoes_a_typed_number_at_once(page
     assert all_shown(page) == shown
 
 
-def test_an_unknown_or_hostile_address_opens_the_default_view(page, players, open_report):
+def test_an_unknown_or_hostile_address_opens_the_default_view(players, open_report):
+    page = open_report(players / "report.html")
     default = all_shown(page)
     for address in UNKNOWN_ADDRESSES:
         move(page, f"location.hash = {address!r}")

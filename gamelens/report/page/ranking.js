@@ -77,7 +77,7 @@ function widening(units) {
 function bootstrap(view, rows, { size, unitOf, picks, masses, mass }, values, stderr, mean) {
   if (size < 2) return [NaN, NaN];
   const totals = new Float64Array(size);
-  let [least, most] = [0, 0]; // noise inflates the sizes, and what sampling missed is left out of them
+  let [least, most] = [0, 0]; // noise inflates the sizes, and what sampling missed counts for nothing in them
   for (const row of rows) {
     const [weight, square, doubt] = [view.weight[row], values[row] ** 2, stderr ? 4 * stderr[row] ** 2 : 0];
     totals[unitOf[row]] += weight * Math.abs(values[row]);
