@@ -24,7 +24,8 @@ class PolicySubject(Subject):
             f"{evidence.episode_length:,.1f} steps ({len(evidence.returns)} episodes, acting deterministically)."
         )
         alarms = []
-        if trained is not None and mean + CLEARLY * error < trained - FAR_BELOW * abs(trained):
+        is_shortened = game.truncates and evidence.lengths.max() == game.rounds  # so it cannot earn as in training
+        if trained is not None and not is_shortened and mean + CLEARLY * error < trained - FAR_BELOW * abs(trained):
             if seat.brain.may_lack_statistics:
                 raise InputError(
                     f"{name} earns {amount(mean)} here, far less than the {amount(trained)} of its training. If that "

@@ -86,8 +86,12 @@ def test_a_file_that_may_lack_statistics_and_earns_far_less_is_asked_about(tmp_p
     model.ep_info_buffer.extend([{"r": 500.0, "l": 500}] * 100)
     model.save(file := tmp_path / "dqn.zip")
     with pytest.raises(library.InputError, match=r"far less than the 500.*--normalise FILE"):
-        library.load_policy(file, "CartPole-v1", max_steps=9).explain(explained_rows=4)
-    library.load_policy(file, "CartPole-v1", max_steps=9, normalise="none").explain(explained_rows=4)
+        library.load_policy(file, "CartPole-v1").explain(explained_rows=4)
+    assert (
+        "far less" in library.load_policy(file, "CartPole-v1", normalise="none").explain(explained_rows=4).findings[1]
+    )
+    shortened = library.load_policy(file, "CartPole-v1", max_steps=5).explain(explained_rows=4)
+    assert "far less" not in " ".join(shortened.findings)
 
 
 def test_a_report_notices_new_weights_that_a_file_of_code_reads(gamelens, tmp_path):
