@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_limits
 
 from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError
 from gamelens.explain.affine import has_fast_path
+from gamelens.explain.estimation import blas_cores
 from gamelens.games import Action, Agent
 
 MASKS_IN_A_THREAD = 8
@@ -53,7 +54,7 @@ class Outputs:
     @contextmanager
     def in_threads(self) -> Iterator[None]:
         """Meanwhile the fast path takes the cores that BLAS is allowed, if the agent can bear that."""
-        cores = max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+        cores = blas_cores()
         if cores == 1 or not (self.thread_safe and self.fast_path_holds):
             yield
             return

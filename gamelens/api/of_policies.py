@@ -11,7 +11,7 @@ from gamelens.api import of_agents, payoffs
 from gamelens.api.credited import InputValues
 from gamelens.api.explained import Explained, Origin
 from gamelens.api.of_agents import Rows
-from gamelens.api.own import name_of
+from gamelens.api.own import plain_name
 from gamelens.environments.options import PolicyOptions
 from gamelens.errors import InputError, require_count
 from gamelens.policies.extras import require_packages
@@ -203,5 +203,4 @@ def _label(given: object) -> str:
     if isinstance(given, str | Path) and Path(given).is_file():
         return Path(given).stem
     spec = getattr(given, "spec", None)
-    name = spec.id if spec else name_of(given if isinstance(given, str) else getattr(given, "unwrapped", given))
-    return name.replace("The function", "the function")
+    return spec.id if spec else plain_name(getattr(given, "unwrapped", given))

@@ -122,3 +122,8 @@ def name_of(thing: object) -> str:
     """For sentences about a user's model or agent."""
     name = thing if isinstance(thing, str) else getattr(thing, "__name__", type(thing).__name__)
     return "The function" if name == "<lambda>" else name
+
+
+def plain_name(thing: object) -> str:
+    """For the middle of a sentence."""
+    return name_of(thing).replace("The function", "the function")

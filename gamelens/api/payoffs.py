@@ -21,7 +21,7 @@ from gamelens.analysis.wording import listing
 from gamelens.api.credited import AgentValues, InputValues
 from gamelens.api.explained import Origin
 from gamelens.api.of_agents import Rows, feature_rows, rules_of
-from gamelens.api.own import Against, Entry, checked_agent, choose_game, made_agent, name_of, named_entries
+from gamelens.api.own import Against, Entry, checked_agent, choose_game, made_agent, name_of, named_entries, plain_name
 from gamelens.errors import InputError, require_count
 from gamelens.explain.inputs import read_groups
 from gamelens.games import Agent, Game, check_agent
@@ -206,7 +206,7 @@ def _stand_in(game: Game, given: Entry | float, code: UserCode) -> tuple[str, Ag
         return given, scenario_named(game.scenario).entrant(given, game, [one])
     entry = code.load(given) if isinstance(given, str) else given
     agent = checked_agent(entry, game) if len(game.actions) == 1 else made_agent(entry, game)
-    return _plain_name(entry), agent
+    return plain_name(entry), agent
 
 
 def _seated(game: Game, agents: Sequence[Entry]) -> tuple[list[Agent], list[str]]:
@@ -215,7 +215,7 @@ def _seated(game: Game, agents: Sequence[Entry]) -> tuple[list[Agent], list[str]
     if isinstance(agents, str) or not isinstance(agents, Sequence) or len(agents) not in sizes:
         raise InputError(f"agents must be a list of {' or '.join(map(str, sizes))} for this game, one for each seat.")
     table = [checked_agent(own, game) if isinstance(own, str) else made_agent(own, game) for own in agents]
-    return table, [f"{_plain_name(entry).removeprefix('the ')} (agent {k})" for k, entry in enumerate(agents)]
+    return table, [f"{plain_name(entry).removeprefix('the ')} (agent {k})" for k, entry in enumerate(agents)]
 
 
 def _check(game: Game, table: Sequence[Agent], players: int, settings: PayoffSettings) -> None:
@@ -224,10 +224,6 @@ def _check(game: Game, table: Sequence[Agent], players: int, settings: PayoffSet
     for k, agent in enumerate(table):
         if type(agent).act is not Agent.act or not type(agent).__module__.startswith("gamelens.agents."):
             check_agent(agent, game, seat=k % game.players, explainable=False)
-
-
-def _plain_name(entry: object) -> str:
-    return name_of(entry).replace("The function", "the function")
 
 
 def _names_of(entries: Entry | Sequence[Entry]) -> list[str]:

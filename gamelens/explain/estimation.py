@@ -212,10 +212,14 @@ class Estimation:
             )
 
 
+def blas_cores() -> int:
+    """The threads that BLAS is allowed."""
+    return max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+
+
 def _each(work: Callable[[int], bool], rows: list[int], in_threads: bool) -> Iterator[bool]:
     """Rows have seeds of their own, so threads change no result. They take the cores that BLAS is allowed."""
-    pools = threadpool_info() if in_threads and rows else []
-    cores = max((pool["num_threads"] for pool in pools if pool["user_api"] == "blas"), default=1)
+    cores = blas_cores() if in_threads and rows else 1
     if cores == 1:
         # Between our products BLAS's threads would spin, on the cores that torch's then need.
         with threadpool_limits(1, "blas") if rows and "torch" in sys.modules else nullcontext():
