@@ -8,11 +8,12 @@ from gamelens.errors import InputError
 if TYPE_CHECKING:
     from gamelens.api.credited import AgentValues, InputValues
     from gamelens.api.explained import Explained
+    from gamelens.api.loading import load, load_agent
     from gamelens.api.of_agents import explain_agent
     from gamelens.api.of_models import explain_model
     from gamelens.api.of_policies import LoadedPolicy, load_policy
     from gamelens.api.payoffs import agent_values, payoff_values
-    from gamelens.api.run import Run, load, load_agent
+    from gamelens.api.run import Run
     from gamelens.api.tournaments import TournamentResult, run_tournament
     from gamelens.api.training import evolve, train
 
@@ -38,11 +39,12 @@ __all__ = [
 _MODULES = {
     "credited": ("AgentValues", "InputValues"),
     "explained": ("Explained",),
+    "loading": ("load", "load_agent"),
     "of_agents": ("explain_agent",),
     "of_models": ("explain_model",),
     "of_policies": ("LoadedPolicy", "load_policy"),
     "payoffs": ("agent_values", "payoff_values"),
-    "run": ("Run", "load", "load_agent"),
+    "run": ("Run",),
     "tournaments": ("TournamentResult", "run_tournament"),
     "training": ("evolve", "train"),
 }

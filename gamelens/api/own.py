@@ -16,8 +16,11 @@ from gamelens.scenarios import BUILT_IN, DEFAULTS, scenario_named
 from gamelens.scenarios.scenario import Scenario
 
 Entry = Player | type[Agent] | str  # whatever can be made an agent; text names a scripted one
-Against = Mapping[str, Entry] | Sequence[Entry] | Entry | None
+Entries = Mapping[str, Entry] | Sequence[Entry] | Entry
+Against = Entries | None
 GameSource = str | Game | type[Game] | None  # a built-in game's name, FILE.py:NAME, or the user's own
+
+EVERYONE, NO_ONE = "all", "none"  # in place of entrants: every scripted player, or no field
 
 
 @dataclass(frozen=True)
@@ -95,27 +98,42 @@ def made_agent(agent: Player | type[Agent], game: Game) -> Agent:
 def named_entries(
     given: Against, in_settings: Sequence[str] | None, scenario: Scenario, game: Game
 ) -> dict[str, Entry]:
-    """A field by name. "all" stands for every scripted player, and "none" for no field."""
+    """The field that is `given`, or else that of the settings, or else the game's usual one."""
     if given is None and (own := list(filter(is_reference, in_settings or ()))):
         raise InputError(f"The settings name {own[0]}, but run no code. Pass it with --against.")
     given = (in_settings or scenario.usual_field(game)) if given is None else given
-    entries: dict[str, Entry] = dict(given) if isinstance(given, Mapping) else {}
-    for entry in () if isinstance(given, Mapping) else _several(given):
-        if isinstance(entry, str):
-            for own_name in scenario.entrants(game) if entry == "all" else [entry]:
-                if entries.setdefault(label := Path(own_name).name, own_name) != own_name:
-                    raise InputError(f"Two entrants would be called {label}. Rename one of them, or its file.")
-        else:
-            names = (name_of(entry) if k == 1 else f"{name_of(entry)} {k}" for k in itertools.count(1))
-            entries[next(name for name in names if name not in entries)] = entry
-    entries.pop("none", None)
+    entries = by_name(given, scenario, game)
+    if NO_ONE in entries:
+        raise InputError(f"The name {NO_ONE!r} stands for no field. Give that entrant another.")
     if entries and game.players == 1:
         raise InputError("This game has a single seat, so there is no one to play against.")
     return entries
 
 
-def _several(given: Entry | Sequence[Entry]) -> Sequence[Entry]:
-    return given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+def by_name(given: Entries, scenario: Scenario, game: Game) -> dict[str, Entry]:
+    """Entries without names get those of their classes or functions, numbered where they repeat."""
+    if isinstance(given, Mapping):
+        if not all(isinstance(name, str) for name in given):
+            raise InputError(f"The names of entrants must be text, not {list(given)}.")
+        return dict(given)
+    entries: dict[str, Entry] = {}
+    for entry in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
+        if isinstance(entry, str):
+            for own_name in scenario.entrants(game) if entry == EVERYONE else [entry]:
+                if entries.setdefault(label := Path(own_name).name, own_name) != own_name:
+                    raise InputError(f"Two entrants would be called {label}. Rename one of them, or its file.")
+        else:
+            names = (name_of(entry) if k == 1 else f"{name_of(entry)} {k}" for k in itertools.count(1))
+            entries[next(name for name in names if name not in entries)] = entry
+    entries.pop(NO_ONE, None)
+    return entries
+
+
+def field_of(entries: Mapping[str, Entry], game: Game, code: UserCode) -> dict[str, Agent]:
+    return {
+        name: checked_agent(code.load(str(entry)) if is_reference(entry) else entry, game)
+        for name, entry in entries.items()
+    }
 
 
 def name_of(thing: object) -> str:

@@ -13,18 +13,17 @@ from gamelens.analysis.subject import Subject
 from gamelens.api import of_agents, payoffs
 from gamelens.api.credited import Credited
 from gamelens.api.explained import Explained, Origin
-from gamelens.api.learners import RECORDED_AS, GivenLearners, Learners, LearnerSources
+from gamelens.api.learners import RECORDED_AS, Learners
 from gamelens.api.of_agents import Rows
-from gamelens.api.own import Against, ChosenGame, GameSource, choose_game
+from gamelens.api.own import Against
 from gamelens.api.run_payoff import RunPayoff
 from gamelens.api.showing import Shown
 from gamelens.errors import InputError
 from gamelens.games import Agent, Game
-from gamelens.games.lineup import feature_columns
 from gamelens.report.section import Drawings
 from gamelens.runs.files import digest, to_npz
 from gamelens.runs.store import Earlier, Request
-from gamelens.runs.trained import METRICS, Place, Trained, read_trained
+from gamelens.runs.trained import METRICS, Place, Trained
 from gamelens.runs.user_code import UserCode
 from gamelens.scenarios import scenario_of
 from gamelens.settings.base import Config
@@ -32,7 +31,7 @@ from gamelens.settings.commands import ExplainSettings, ExplanationSettings, Sur
 
 FIELD_UNKNOWN = (
     "It was evolved against agents of your own, which a saved run does not hold, so it is explained in other company. "
-    "To explain it among them, use gamelens.explain_agent(agent, game, table=...)."
+    "Give them again with --against (for a payoff, --among), or with against= in gamelens.load."
 )
 
 
@@ -54,7 +53,9 @@ class Run(Shown):
         self.checkpoints: list[int] = self.summary["checkpoints"]
         self.replicates: int = self.summary.get("runs", 1)
         self.has_own_game = self.settings.get("game") is not None
-        self.has_own_code = self.has_own_game or bool(self.settings.get(RECORDED_AS))  # so no result on it is reused
+        self.met_own_agents = bool(self.summary.get("met_own_agents"))
+        # No result on such code is reused.
+        self.has_own_code = self.has_own_game or self.met_own_agents or bool(self.settings.get(RECORDED_AS))
         self.scenario, self._learners = scenario_of(trained, own_game), learners
         if learners:
             self.scenario = self.scenario.with_learners(learners)
@@ -195,13 +196,13 @@ class Run(Shown):
         parts = [self.names[self._place(agent, settings.run, settings.checkpoint).agent]]
         parts += self.qualifiers(settings)
         table = self.table(settings.run, settings.checkpoint)
-        notes = [*self.notes, *([FIELD_UNKNOWN] if self.summary.get("met_own_agents") and not self._own_field else [])]
+        notes = [*self.notes, *([FIELD_UNKNOWN] if self.met_own_agents and not self._own_field else [])]
         return self.scenario.subject(", ".join(parts), self.game, table, agent, notes, self._field, self.alarms)
 
     @cached_property
     def _field(self) -> Mapping[str, Agent]:
-        """Those that it was evolved against. A user's own agents are known only to the process that trained it."""
-        if self._own_field is not None or self.summary.get("met_own_agents"):
+        """Those that it was evolved against. A user's own agents are known only if they were given."""
+        if self._own_field is not None or self.met_own_agents:
             return self._own_field or self._scripted(self.scenario.usual_field(self.game))
         named = [name for name in self.settings.get("against") or () if name != "none"]
         return self._scripted(named or self.scenario.usual_field(self.game))
@@ -254,71 +255,6 @@ class Run(Shown):
 
 def _agent_at(run: Run, agent: int, replicate: int, checkpoint: int) -> Agent:
     return run.agent(agent, run=replicate, checkpoint=checkpoint)
-
-
-def load(
-    folder: Path | str, game: GameSource = None, *, bidder: LearnerSources = None, edited_game: bool = False
-) -> Run:
-    """A finished run of `evolve` or `train`. One of a user's own `game` needs that again, except to give its agents.
-
-    Learners of the user's own need to be given again as `bidder`, to act or to be explained.
-    Source that has changed since the training is refused, unless `edited_game` accepts it.
-    """
-    with UserCode() as code:
-        return open_run(folder, choose_game(game, code), edited_game, bidder)
-
-
-def load_agent(
-    folder: Path | str, agent: int = 0, *, run: int = 0, checkpoint: int | None = None, bidder: LearnerSources = None
-) -> Agent:
-    """A trained agent: by default the final one of the first replicate."""
-    return load(folder, bidder=bidder).agent(agent, run=run, checkpoint=checkpoint)
-
-
-def open_run(folder: Path | str, game: ChosenGame, edited_game: bool = False, bidder: LearnerSources = None) -> Run:
-    """Of the learners in `bidder` it takes those that it has, since several runs may be opened with the same ones."""
-    trained = read_trained(folder)
-    if other_rules := game.other_rules(trained.settings):
-        raise InputError(f"{folder} was trained on other rules: {other_rules}.")
-    game = game if trained.settings.get("game") else game.as_built_in()
-    run = Run(trained, game.own, game.code)
-    if not run.has_own_game and (game.own or game.scenario not in (None, run.scenario)):
-        raise InputError(f"{run} was trained on the built-in game {run.scenario.name}, so leave out --game.")
-    if game.own is None:
-        return _with_learners(run, GivenLearners(bidder), edited_game)
-    given = type(game.own).__name__
-    if (given, game.own.players) != (run.summary["game"], len(run.names)):
-        raise InputError(
-            f"{run} was trained on {run.summary['game']} with {len(run.names)} players, "
-            f"not on {given} with {game.own.players}."
-        )
-    feature_columns(game.own, run.agent(0).feature_names)
-    if game.code and trained.source and (changed := game.code.changed_since(trained.source, trained.lists_imports)):
-        if not edited_game:
-            raise InputError(
-                f"{changed[0]} has changed since {run} was trained, so the game may play differently. Restore it, "
-                "evolve anew, or pass --edited-game to use these agents in the game as it is now."
-            )
-        run.notes = [
-            *run.notes,
-            f"{changed[0]} has changed since these agents were trained. This is the game as it is now.",
-        ]
-    return run
-
-
-def _with_learners(run: Run, given: GivenLearners, is_edit_accepted: bool) -> Run:
-    if not given.labels or not (labels := run.settings.get(RECORDED_AS)):
-        return run
-    with UserCode() as code:
-        run = Run(run.trained, code=code, learners=given.load(labels, code))
-    if code.files and run.trained.source and (changed := code.changed_since(run.trained.source, is_complete=False)):
-        if not is_edit_accepted:
-            raise InputError(
-                f"{changed[0]} has changed since {run} was trained, so its learner may bid differently. Restore it, "
-                "train anew, or pass --edited-game to use the code as it is now."
-            )
-        run.notes = [*run.notes, f"{changed[0]} has changed since the training. This is its learner as it is now."]
-    return run
 
 
 def require_one_kind(runs: Sequence[Run], to: str) -> None:

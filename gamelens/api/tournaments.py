@@ -9,14 +9,13 @@ import pandas as pd
 from gamelens.aliases import Progress, no_progress
 from gamelens.analysis.wording import cut_off_in_words, listing
 from gamelens.api.exploitation import exploitation
-from gamelens.api.own import ChosenGame, checked_agent, choose_game
+from gamelens.api.own import ChosenGame, Entries, by_name, choose_game, field_of
 from gamelens.api.populations import populations
 from gamelens.api.run import Run, require_one_kind
 from gamelens.api.sections import Tabled
 from gamelens.api.standings import standings_of
 from gamelens.errors import InputError, require_count
-from gamelens.games import Agent, Game
-from gamelens.games.agent import Player
+from gamelens.games import Game
 from gamelens.report.section import Section
 from gamelens.runs.user_code import UserCode
 from gamelens.scenarios import scenario_named
@@ -53,7 +52,7 @@ class TournamentResult(Tabled):
 
 def run_tournament(
     game: Game | str,
-    entrants: Mapping[str, Player | type[Agent] | str],
+    entrants: Entries,
     *,
     config: Config = None,
     out: Path | str | None = None,
@@ -63,19 +62,13 @@ def run_tournament(
 ) -> TournamentResult:
     """Play every line-up of `entrants`: agents, functions of the visible features, or names of scripted players.
 
-    `settings` are those of `gamelens tournament`, such as `matches`.
+    They come in a list, or in a dict by name. `settings` are those of `gamelens tournament`, such as `matches`.
     """
     chosen = TournamentSettings.load(config, **settings)
-    if not isinstance(entrants, Mapping) or not all(isinstance(name, str) for name in entrants):
-        raise InputError('entrants must map names to agents, as in {"mine": agent, "theirs": other}.')
     with UserCode() as code:
         given = choose_game(game, code)
         rules = common_game(given, [], chosen)
-        scenario = scenario_named(rules.scenario)
-        agents = {
-            name: scenario.entrant(agent, rules) if isinstance(agent, str) else checked_agent(agent, rules)
-            for name, agent in entrants.items()
-        }
+        agents = field_of(by_name(entrants, scenario_named(rules.scenario), rules), rules, code)
         field = {name: Entrant([agent] * rules.players) for name, agent in agents.items()}
         result = hold_tournament(rules, field, chosen, [], progress)
     return result.saved_to(out, overwrite)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gamelens.aliases import Arrays, Progress, no_progress
 from gamelens.api.learners import RECORDED_AS, GivenLearners, Learners, LearnerSources
-from gamelens.api.own import Against, ChosenGame, Entry, GameSource, checked_agent, choose_game, named_entries
+from gamelens.api.own import NO_ONE, Against, ChosenGame, Entry, GameSource, choose_game, field_of, named_entries
 from gamelens.api.run import Run
 from gamelens.api.showing import say
 from gamelens.errors import InputError
@@ -39,12 +39,8 @@ def evolve(
     With `out`, checkpoints are written as they come, and an interrupted run resumes.
     """
     with UserCode() as code:
-        return _run(
-            Training.prepared("evolve", choose_game(game, code), config, settings, against, code),
-            out,
-            overwrite,
-            progress,
-        )
+        training = Training.prepared("evolve", choose_game(game, code), config, settings, against, code)
+        return _run(training, out, overwrite, progress)
 
 
 def train(
@@ -73,7 +69,7 @@ class Training:
     settings: Settings
     chosen: ChosenGame
     field: Field
-    code: UserCode | None  # that it depends on
+    code: UserCode  # that it depends on
     has_own_objects: bool  # a game or agents of the user's that came from no file
     met_own_agents: bool
     finished: Run | None = None
@@ -100,39 +96,19 @@ class Training:
         against: Against = None,
         code: UserCode | None = None,
     ) -> "Training":
-        scenario = chosen.scenario_for(command)
-        if rules := chosen.rules:
-            if other := chosen.other_rules(scenario.settings(config, flags).model_dump(exclude_unset=True)):
-                raise InputError(f"The settings contradict the game: {other}.")
-            chosen, flags = chosen.as_built_in(), flags | rules
-        if chosen.own is None:
-            settings = scenario.settings(config, flags)
-            if named := getattr(settings, "game", None):
-                raise InputError(f"The settings name the game {named}, but run no code. Pass it with --game.")
-            if (named := getattr(settings, RECORDED_AS, None)) and not flags.get(RECORDED_AS):
-                raise InputError(f"The settings name the learner {named[0]}, but run no code. Pass it with --bidder.")
-        elif rules:
-            settings = scenario.settings(config, flags | {"game": chosen.name})
-        else:
-            settings = EvolveSettings.load(config, **flags | {"game": chosen.name})
+        scenario, code = chosen.scenario_for(command), code or chosen.code or UserCode()
+        chosen, settings = _with_settings(chosen, scenario, config, flags)
         game = chosen.own or scenario.game(settings)
         entries: dict[str, Entry] = {}
         if isinstance(settings, EvolveSettings):
             entries = named_entries(against, settings.against, scenario, game)
-            settings = settings.model_copy(
-                update={"against": tuple(entries) or (("none",) if scenario.usual_field(game) else None)}
-            )
-        code = code or chosen.code
-        field = {
-            name: checked_agent(code.load(str(entry)) if code and is_reference(entry) else entry, game)
-            for name, entry in entries.items()
-        }
-        objects = [entry for entry in entries.values() if not isinstance(entry, str)]
-        has_own_objects = bool(objects or (chosen.own and not chosen.code))
-        met_own_agents = bool(objects) or any(map(is_reference, entries.values()))
-        return cls(
-            scenario, game, scenario.checked(game, settings), chosen, field, code, has_own_objects, met_own_agents
-        )
+            no_field = (NO_ONE,) if scenario.usual_field(game) else None
+            settings = settings.model_copy(update={"against": tuple(entries) or no_field})
+        # Settings hold only the names, which say all about a scripted player that enters under its own.
+        own = [entry for name, entry in entries.items() if is_reference(entry) or entry != name]
+        has_own_objects = not all(map(is_reference, own)) or bool(chosen.own and not chosen.code)
+        field = field_of(entries, game, code)
+        return cls(scenario, game, scenario.checked(game, settings), chosen, field, code, has_own_objects, bool(own))
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -160,7 +136,7 @@ class Training:
             about["met_own_agents"] = True
         summary = json.loads(to_json(about | scenario.judge(game, settings, self.field, agents, metrics)))
         summary["findings"][:0] = scenario.alarms(summary, self.identity)
-        source = self.code.listed() or None if self.code else None
+        source = self.code.listed() or None
         trained = Trained(scenario.command, scenario.name, self.identity, summary, weights, metrics, source)
         return Run(trained, self.chosen.own, self.code if source else None, self.field, self.learners)
 
@@ -176,6 +152,25 @@ class Training:
             return self.finished.contents(figures)
 
         return store(out, request, compute)
+
+
+def _with_settings(
+    chosen: ChosenGame, scenario: Scenario, config: Config, flags: dict[str, Any]
+) -> tuple[ChosenGame, Settings]:
+    """A game that is an object adds its rules to the settings, which may then be all that is needed of it."""
+    if rules := chosen.rules:
+        if other := chosen.other_rules(scenario.settings(config, flags).model_dump(exclude_unset=True)):
+            raise InputError(f"The settings contradict the game: {other}.")
+        chosen, flags = chosen.as_built_in(), flags | rules
+    if chosen.own:
+        flags = flags | {"game": chosen.name}
+        return chosen, scenario.settings(config, flags) if rules else EvolveSettings.load(config, **flags)
+    settings = scenario.settings(config, flags)
+    if named := getattr(settings, "game", None):
+        raise InputError(f"The settings name the game {named}, but run no code. Pass it with --game.")
+    if (named := getattr(settings, RECORDED_AS, None)) and not flags.get(RECORDED_AS):
+        raise InputError(f"The settings name the learner {named[0]}, but run no code. Pass it with --bidder.")
+    return chosen, settings
 
 
 def _run(training: Training, out: Path | str | None, overwrite: bool, progress: Progress) -> Run:

@@ -30,6 +30,10 @@ Model = Annotated[
         "A model or agent of your own, or with --game a scripted player, in place of a run.", metavar="FILE.py:NAME"
     ),
 ]
+Against = Annotated[
+    list[str] | None,
+    option("An agent of your own that the run was evolved against. Repeat for more.", metavar="FILE.py:NAME"),
+]
 Rows = Annotated[Path | None, option("The rows to explain, under a header of feature names.", metavar="FILE")]
 Features = Annotated[
     str | None, option("The columns that your model or log uses, or names for a policy's inputs, between commas.")
@@ -76,6 +80,7 @@ def surrogate(
     actions: saved.Actions = None,
     max_steps: saved.MaxSteps = None,
     game: Game = None,
+    against: Against = None,
     bidder: Bidder = None,
     edited_game: EditedGame = False,
     config: Config = None,
@@ -137,6 +142,7 @@ def explain(
     actions: saved.Actions = None,
     max_steps: saved.MaxSteps = None,
     game: Game = None,
+    against: Against = None,
     bidder: Bidder = None,
     edited_game: EditedGame = False,
     config: Config = None,
@@ -246,6 +252,8 @@ def _source(options: dict[str, Any]) -> str:
 
 
 def _without_run(options: dict[str, Any]) -> dict[str, Any]:
-    if any([options.pop(name) for name in ("folder", "agents", "game", "bidder", "edited_game")]):  # noqa: C419
-        raise InputError("RUN, --agent, --game and --bidder do not go with --rows for your own model or log.")
+    if any([options.pop(name) for name in ("folder", "agents", "game", "against", "bidder", "edited_game")]):  # noqa: C419
+        raise InputError(
+            "RUN, --agent, --game, --against and --bidder do not go with --rows for your own model or log."
+        )
     return options

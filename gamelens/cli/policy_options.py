@@ -31,7 +31,18 @@ Actions = Annotated[str | None, option("Names for the policy's alternatives or a
 MaxSteps = Annotated[int | None, option("Truncate the environment's episodes after this many steps.")]
 
 ONLY_FOR_A_POLICY = ("policy", "env", "normalise", "returns", "masks", "actions", "max_steps")
-NOT_FOR_A_POLICY = ("folder", "model", "game", "bidder", "edited_game", "takes", "among", "stand_in", "target")
+NOT_FOR_A_POLICY = (
+    "folder",
+    "model",
+    "game",
+    "against",
+    "bidder",
+    "edited_game",
+    "takes",
+    "among",
+    "stand_in",
+    "target",
+)
 
 
 def names_in(text: str | None) -> list[str] | None:

@@ -76,8 +76,12 @@ def evolve(
 
 
 def assess(game: Game, players: Sequence[Agent], matches: int, seed: int) -> dict[str, Any]:
-    matches = max(1, min(matches, MAX_TURNS_AT_ONCE // (game.rounds * game.players)))
-    return evolution.assess(game, players, matches, seed)
+    return evolution.assess(game, players, affordable(game, matches), seed)
+
+
+def affordable(game: Game, matches: int) -> int:
+    """As many of these matches as one record can hold."""
+    return max(1, min(matches, MAX_TURNS_AT_ONCE // (game.rounds * game.players)))
 
 
 def _metrics(generation: evolution.Generation, results: dict[str, Any] | None) -> list[dict[str, Any]]:

@@ -40,10 +40,14 @@ def self_play_in_words(game: Game, summary: dict[str, Any], met_a_field: bool) -
     return " ".join([words, *cut_off_in_words(summary["cut_off"], game.rounds)])
 
 
+def field_matches(game: Game) -> int:
+    return int(np.clip(FIELD_TURNS // (game.rounds * game.players), LEAST_MATCHES, MOST_MATCHES))
+
+
 def against_the_field(subjects: Sequence[Subject], settings: EvolveSettings) -> tuple[dict[str, Any], list[str]]:
     """Each seat's payoff beside what the entrants earn in its place, and what its player reacts to."""
     game, field = subjects[0].game, subjects[0].entrants
-    matches = int(np.clip(FIELD_TURNS // (game.rounds * game.players), LEAST_MATCHES, MOST_MATCHES))
+    matches = field_matches(game)
     shared, who = is_shared(subjects[0].table), networks_in_words(subjects[0].table)
     lines = [f"Evolved {who} against {listing(list(field))}, under the `{settings.objective}` objective."]
     payoffs, entrants_payoffs = [], []
@@ -60,7 +64,8 @@ def against_the_field(subjects: Sequence[Subject], settings: EvolveSettings) -> 
             shown = number_format([payoff, scores[best][0]])
             lines.append(
                 f"Against that field {subject.name} earns {shown(payoff)} (standard error {error:.1g}). "
-                f"The best of the field in its place, {best}, earns {shown(scores[best][0])}."
+                f"The best of the field in its place, {best}, earns {shown(scores[best][0])} "
+                f"(standard error {scores[best][1]:.1g})."
             )
             found = explain_subject(
                 subject, None, None, ExplainSettings.load(QUICK_LOOK, seed=settings.seed), no_progress

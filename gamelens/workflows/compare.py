@@ -7,9 +7,10 @@ from typing import Any
 from gamelens.aliases import Progress, no_progress
 from gamelens.api.comparing import compare_runs
 from gamelens.api.learners import LearnerSources
+from gamelens.api.loading import open_run
 from gamelens.api.of_agents import load_settings
 from gamelens.api.own import ChosenGame, GameSource, choose_game
-from gamelens.api.run import Run, open_run, run_labels
+from gamelens.api.run import Run, run_labels
 from gamelens.errors import InputError
 from gamelens.runs.files import file_digests
 from gamelens.runs.folder import RunFolder

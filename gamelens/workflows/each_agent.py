@@ -7,9 +7,10 @@ from pathlib import Path
 from gamelens.analysis.subject import Subject
 from gamelens.api.explained import Explained, Origin, kind_of
 from gamelens.api.learners import LearnerSources
+from gamelens.api.loading import open_run
 from gamelens.api.of_agents import own_subject, rules_of
-from gamelens.api.own import ChosenGame, GameSource, choose_game
-from gamelens.api.run import Run, open_run
+from gamelens.api.own import Against, ChosenGame, GameSource, choose_game
+from gamelens.api.run import Run
 from gamelens.errors import InputError
 from gamelens.games import Agent
 from gamelens.runs.naming import choices_of
@@ -35,6 +36,7 @@ class EachAgent:
     settings: ExplanationSettings
     rows: Path | str | None = None
     bidder: LearnerSources = None
+    against: Against = None  # the user's own agents that a run was evolved against
 
     def store(
         self, explain: Callable[[Task], Explained], out: Path | str | None, overwrite: bool, figures: bool
@@ -57,30 +59,32 @@ class EachAgent:
 
     def tasks(self, code: UserCode) -> list[Task]:
         game = choose_game(self.game, code)
-        is_named = not Path(self.source).exists() and self.source in (
-            game.scenario.entrants(rules_of(game)) if game.scenario else ()
-        )
-        return (
-            [self._own_agent(game, code)] if is_named or is_reference(self.source) else self._trained_agents(game, code)
-        )
+        if is_reference(self.source) or self._names_a_scripted_player(game):
+            return [self._own_agent(game, code)]
+        return self._trained_agents(game)
 
-    def _trained_agents(self, game: ChosenGame, code: UserCode) -> list[Task]:
-        run = open_run(self.source, game, self.edited_game, self.bidder)
+    def _names_a_scripted_player(self, game: ChosenGame) -> bool:
+        if game.scenario is None or Path(self.source).exists():
+            return False
+        return self.source in game.scenario.entrants(rules_of(game))
+
+    def _trained_agents(self, game: ChosenGame) -> list[Task]:
+        run = open_run(self.source, game, self.edited_game, self.bidder, self.against)
         chosen = dict.fromkeys(self.agents or range(len(run.names)))
         return [Task(run.subject(k, self.settings), run.origin(k, self.settings), run) for k in chosen]
 
     def _own_agent(self, game: ChosenGame, code: UserCode) -> Task:
         if any(self.agents or ()):
             raise InputError("An agent of your own fills every seat, and is explained as --agent 0.")
+        if self.against is not None:
+            raise InputError("--against names the field that a RUN was evolved against, and does not go with --model.")
         source = str(self.source)
-        agent, origin = (
-            (code.load(source), origin_of(source, code))
-            if is_reference(source)
-            else (source, Origin(source, digests={"the model's name": source}))
-        )
-        if self.game is None and not (
-            isinstance(agent, Agent) or (isinstance(agent, type) and issubclass(agent, Agent))
-        ):
+        if is_reference(source):
+            agent, origin = code.load(source), origin_of(source, code)
+        else:
+            agent, origin = source, Origin(source, digests={"the model's name": source})
+        is_agent = isinstance(agent, Agent) or (isinstance(agent, type) and issubclass(agent, Agent))
+        if self.game is None and not is_agent:
             raise InputError("--model needs --rows, a file of the rows to explain, or a --game to meet them in.")
         origin = replace(
             origin, digests={**origin.digests, "the game's name": game.name or rules_of(game).scenario}, is_agent=True

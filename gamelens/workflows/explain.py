@@ -8,7 +8,7 @@ from gamelens.aliases import Progress, no_progress
 from gamelens.api import of_agents
 from gamelens.api.explained import Explained
 from gamelens.api.learners import LearnerSources
-from gamelens.api.own import GameSource
+from gamelens.api.own import Against, GameSource
 from gamelens.errors import InputError
 from gamelens.runs.store import Result
 from gamelens.settings.base import Config
@@ -25,6 +25,7 @@ def explain(
     rows: Path | str | None = None,
     config: Config = None,
     game: GameSource = None,
+    against: Against = None,
     bidder: LearnerSources = None,
     edited_game: bool = False,
     overwrite: bool = False,
@@ -39,7 +40,8 @@ def explain(
         found = of_agents.directly(task.subject, task.origin, rows, None, settings, progress)
         return task.run.with_settling(found, task.subject.index, settings) if task.run else found
 
-    return EachAgent(folder, agents, game, edited_game, settings, rows, bidder).store(of, out, overwrite, figures)
+    each = EachAgent(folder, agents, game, edited_game, settings, rows, bidder, against)
+    return each.store(of, out, overwrite, figures)
 
 
 def explain_model(

@@ -10,8 +10,8 @@ from gamelens.api import payoffs
 from gamelens.api.credited import KIND, Credited, request_for
 from gamelens.api.explained import Origin
 from gamelens.api.learners import LearnerSources
+from gamelens.api.loading import open_run
 from gamelens.api.own import GameSource, choose_game
-from gamelens.api.run import open_run
 from gamelens.api.run_payoff import RunPayoff
 from gamelens.errors import InputError
 from gamelens.runs.naming import choices_of

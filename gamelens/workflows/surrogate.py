@@ -8,7 +8,7 @@ from gamelens.aliases import Progress, no_progress
 from gamelens.api import of_agents
 from gamelens.api.explained import Explained
 from gamelens.api.learners import LearnerSources
-from gamelens.api.own import GameSource
+from gamelens.api.own import Against, GameSource
 from gamelens.runs.store import Result
 from gamelens.settings.base import Config
 from gamelens.settings.commands import SurrogateSettings
@@ -22,6 +22,7 @@ def surrogate(
     agents: Sequence[int] | None = None,
     config: Config = None,
     game: GameSource = None,
+    against: Against = None,
     bidder: LearnerSources = None,
     edited_game: bool = False,
     overwrite: bool = False,
@@ -38,4 +39,5 @@ def surrogate(
         progress(label, 1, 1)
         return found
 
-    return EachAgent(folder, agents, game, edited_game, settings, bidder=bidder).store(of, out, overwrite, figures)
+    each = EachAgent(folder, agents, game, edited_game, settings, bidder=bidder, against=against)
+    return each.store(of, out, overwrite, figures)

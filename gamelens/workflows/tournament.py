@@ -6,8 +6,9 @@ from typing import Any
 
 from gamelens.aliases import Progress, no_progress
 from gamelens.api.learners import LearnerSources
+from gamelens.api.loading import open_run
 from gamelens.api.own import GameSource, checked_agent, choose_game
-from gamelens.api.run import Run, open_run, run_labels
+from gamelens.api.run import Run, run_labels
 from gamelens.api.tournaments import check_tournament, common_game, hold_tournament
 from gamelens.api.versions import entry_digest
 from gamelens.errors import InputError

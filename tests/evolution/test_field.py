@@ -59,13 +59,6 @@ def test_the_command_takes_names_and_files_and_an_edited_opponent_is_never_reuse
     assert "no entrant" in gamelens("evolve", "--game", "dilemma", "--against", "nobody", fails=True)
 
 
-def test_a_saved_run_says_that_it_lacks_its_own_field(tmp_path):
-    run = gamelens.evolve(game=Hands(), against=[Cycles], generations=1, out=tmp_path)
-    fresh, loaded = (" ".join(own.explain(0).summary["notes"]) for own in (run, gamelens.load(tmp_path, game=Hands())))
-    assert "other company" in loaded
-    assert "other company" not in fresh
-
-
 def test_a_dilemma_given_as_an_object_keeps_its_rules(tmp_path):
     gamelens.evolve(game=PrisonersDilemma(rounds=7, temptation=4), generations=1, out=tmp_path)
     game = gamelens.load(tmp_path).game
