@@ -10,7 +10,7 @@ from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError, require_count
 from gamelens.games import Game, play
 from gamelens.games.agent import Player
-from gamelens.tournament.evidence import LEVEL, chance_of
+from gamelens.tournament.evidence import FEW_FOLDS, LEVEL, chance_of
 
 CELLS_AT_ONCE = 600_000  # matches x seats x features in one batch
 MAX_ENTRANTS = 200
@@ -54,8 +54,17 @@ class Tournament:
         means, matches = self.mean_over_seats(self.payoffs), self.by_opening.shape[1]
         first, of_sampling = means.argmax(), np.sqrt(self._variance_of_sampling())
         variance = (self.by_opening - self.by_opening[first]).var(axis=1, ddof=1)
+        if matches < FEW_FOLDS:  # a few discrete payoffs can agree by luck
+            variance = np.maximum(variance, self._typical_variance_of_a_lead())
         variance += matches * (of_sampling + of_sampling[first]) ** 2  # at worst, one gains what the other loses
         return chance_of(means[first] - means, variance, matches, self.rounding) >= LEVEL
+
+    def _typical_variance_of_a_lead(self) -> float:
+        """From one opening, if the seats that two entrants hold varied on their own, as much as the average seat."""
+        if self.by_fold is None:
+            return 0.0
+        seats_held = self.lineups.size / len(self.names)
+        return float(2 * self.by_fold.var(axis=0, ddof=1).mean() / seats_held)
 
     def _variance_of_sampling(self) -> Array:
         variance = np.zeros(len(self.names))

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from gamelens.agents.dilemma import MemoryOne
 from gamelens.agents.scripted import SCRIPTED, Constant
 from gamelens.evolution import best_response_gap
-from gamelens.games import DivideTheDollar, FunctionAgent, play
+from gamelens.games import DivideTheDollar, FunctionAgent, PrisonersDilemma, play
 from gamelens.tournament import conduct, greed_and_altruism, round_robin, shock_response
 
 GAME = DivideTheDollar()
@@ -78,3 +79,11 @@ def test_a_shock_shows_forgiveness_and_retaliation():
 
 def test_the_best_response_gap_approaches_the_truth_from_below():
     assert 0.24 < best_response_gap(GAME, [EVERYONE["modest"]] * 3, 1).lower_bound <= 0.25 + 1e-6
+
+
+def test_a_lead_that_a_few_matches_agree_on_by_luck_is_not_established():
+    game, coin = PrisonersDilemma(rounds=1), MemoryOne(0.5, (0.5,) * 4)
+    tournaments = (round_robin(game, {"one": coin, "twin": coin}, matches=3, seed=seed) for seed in range(400))
+    lucky = [own for own in tournaments if np.ptp(lead := own.by_opening[0] - own.by_opening[1]) == 0 and lead[0]]
+    assert lucky
+    assert all(own.leaders().all() for own in lucky)
