@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
@@ -83,13 +83,22 @@ def in_memory(trained: Trained) -> Trained:
     return replace(trained, weights=dict(trained.weights), table=trained.metrics, path=None)
 
 
-def attempt(job: TrainingJob | Measurement, given: Any) -> tuple[str, Any, str | None]:
-    """The job's key, and its result or why it failed. A failure must not take the other jobs with it."""
+Job = TrainingJob | Measurement
+
+
+class Outcome(NamedTuple):
+    key: str
+    result: Trained | list[Reading] | None = None
+    failure: str | None = None
+
+
+def attempt(job: Job, given: Any) -> Outcome:
+    """A failure must not take the other jobs with it."""
     try:
         with _ONE_AT_A_TIME, threadpool_limits(1):
-            return job.key, job.run(given), None
+            return Outcome(job.key, job.run(given))
     except Exception as error:
-        return job.key, None, f"{type(error).__name__}: {error}"
+        return Outcome(job.key, failure=f"{type(error).__name__}: {error}")
 
 
 def _digest(*parts: object) -> str:

@@ -10,11 +10,12 @@ from gamelens.api.own import choose_game
 from gamelens.errors import InputError, require_count
 from gamelens.runs.store import Contents, Earlier, Output, Request, Result, is_finished, locked, store
 from gamelens.runs.user_code import UserCode
-from gamelens.studies.execution import Workshop, backend
+from gamelens.studies.execution import Workshop
 from gamelens.studies.jobs import OwnGame
 from gamelens.studies.planning import WORK, Plan, chosen_studies, plan_study
 from gamelens.studies.results import POINTERS, study_contents
 from gamelens.studies.sweep_settings import MAX_SEEDS
+from gamelens.studies.workers import workers_for
 
 DEFAULT_OUT = Path("runs/studies")
 
@@ -61,7 +62,7 @@ def study(
         def contents(plan: Plan, folder: Output) -> Contents:
             return study_contents(plan, workshop, folder.path, figures)
 
-        with backend(workers, scheduler), locked(workshop.path):
-            workshop.complete(jobs, overwrite, progress)
+        with workers_for(workers, scheduler) as hands, locked(workshop.path):
+            workshop.complete(jobs, overwrite, hands, progress)
             first, *rest = (store(path, requests[path], partial(contents, plan)) for path, plan in plans.items())
         return [replace(first, remarks=(*workshop.remarks, *first.remarks)), *rest]

@@ -1,9 +1,4 @@
-import json
 import socket
-import subprocess
-import sys
-import time
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,28 +8,11 @@ import pytest
 
 from gamelens import load
 from gamelens.api.training import Training
-from gamelens.studies import STUDIES, execution
+from gamelens.studies import STUDIES, workers
 from gamelens.studies.declaration import Claim
 from gamelens.studies.results import COLUMNS
 from gamelens.workflows.study import study
-
-SWEEP = {
-    "command": "evolve",
-    "settings": {"generations": 30, "population": 8},
-    "vary": {"subsidy": [0, 0.1]},
-    "seeds": 4,
-}
-
-
-def write_sweep(folder, **changes):
-    (folder / "sweep.json").write_text(json.dumps(SWEEP | changes))
-    return folder / "sweep.json"
-
-
-def results_of(file, out, **options):
-    (result,) = study([file], out, figures=False, **options)
-    assert not result.summary["failed"]
-    return (result.folder / "results.csv").read_bytes()
+from tests.workflows.sweeps import results_of, write_sweep
 
 
 @pytest.fixture(scope="module")
@@ -47,38 +25,6 @@ def test_two_workers_give_the_same_results_and_the_sweep_can_be_compared(gamelen
     gamelens("study", write_sweep(tmp_path), "--workers", 2)
     assert (tmp_path / "runs/studies/sweep/results.csv").read_bytes() == expected
     assert "Compared 8 runs in 2 conditions" in gamelens("compare", "runs/studies/sweep")
-
-
-def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(expected, tmp_path):
-    from distributed import Client
-
-    address = tmp_path / "scheduler.json"
-    with ExitStack() as stack:
-
-        def start(role, *flags):
-            local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            (folder := tmp_path / f"{role}{time.monotonic_ns()}").mkdir()
-            process = stack.enter_context(
-                subprocess.Popen(
-                    [sys.executable, "-m", "dask", role, "--scheduler-file", address, *local, *flags], cwd=folder
-                )
-            )
-            stack.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0")
-        doomed, _ = (start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2))
-        with Client(scheduler_file=str(address), timeout=60, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=60)
-            scheduler = client.scheduler.address
-        results = results_of(
-            write_sweep(tmp_path),
-            tmp_path,
-            scheduler=scheduler,
-            progress=lambda task, done, total: done == 2 and doomed.kill(),
-        )
-        assert doomed.poll() is not None
-    assert results == expected
 
 
 def test_a_failed_job_spares_the_others_and_only_it_runs_again(expected, tmp_path, monkeypatch):
@@ -179,7 +125,7 @@ def test_mistakes_are_named_before_any_work(gamelens, tmp_path, monkeypatch):
     assert "'subsidies'" in gamelens("study", write_sweep(tmp_path, vary={"subsidies": [0]}), fails=True)
     clash = write_sweep(tmp_path, command="train", settings={"auction": "first"}, vary={"allocation": ["SecondPrice"]})
     assert "one setting" in gamelens("study", clash, fails=True)
-    monkeypatch.setattr(execution, "SCHEDULER_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "SCHEDULER_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
