@@ -1,12 +1,15 @@
 """Folders written in format version 1, one of each kind, go on opening whole. They are never regenerated."""
 
+import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import gamelens
+from gamelens.runs.files import file_digest
 from gamelens.runs.folder import RunFolder
 from gamelens.runs.tables import from_csv
 from gamelens.workflows.compare import compare
@@ -50,6 +53,20 @@ def test_later_commands_work_on_them(released, run):
     assert tournament([released / run], released / "b", entrants=["none"], matches=2, figures=False).summary[
         "standings"
     ]
+
+
+@pytest.mark.parametrize("run", ["gdd", "auction"])
+def test_weights_written_with_numpy_before_2_2_open(released, run):
+    """There `np.savez` took `allow_pickle=False` for one more array."""
+    agent = gamelens.load_agent(released / run)
+    rows = np.random.default_rng(0).random((5, len(agent.feature_names)))
+    file, manifest = released / run / "agents/agent_0.npz", released / run / "run.json"
+    with zipfile.ZipFile(file, "a") as archive, archive.open("allow_pickle.npy", "w") as member:
+        np.save(member, False)
+    listed = json.loads(manifest.read_bytes())
+    listed["files"]["agents/agent_0.npz"] = file_digest(file)
+    manifest.write_text(json.dumps(listed))
+    np.testing.assert_array_equal(gamelens.load_agent(released / run)(rows), agent(rows))
 
 
 def test_a_file_cut_short_gives_the_same_result_or_is_named(released):

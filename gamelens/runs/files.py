@@ -62,7 +62,7 @@ def to_json(value: object) -> bytes:
 def to_npz(arrays: Arrays, compressed: bool = False) -> bytes:
     buffer = io.BytesIO()
     save = np.savez_compressed if compressed else np.savez
-    save(buffer, allow_pickle=False, **arrays)
+    save(buffer, **arrays)  # type: ignore[arg-type]  # before NumPy 2.2, any keyword is saved as an array
     return buffer.getvalue()
 
 

@@ -17,6 +17,7 @@ MANIFEST, SUMMARY, LOCK = "run.json", "summary.json", ".lock"
 KEPT = "kept"  # the subfolder for files that a result replaced, but that were not ours to delete
 DERIVED = ("surrogate", "explain", "payoff")  # subfolders whose results are about this folder's agents
 SEAL = "seal"  # in a manifest: the digest of all its other entries
+STRAY_ARRAY = "allow_pickle"  # in format 1, if it was written with NumPy 2.0 or 2.1
 FIRST_FORMAT_KEYS = {"format_version", "kind", "settings", "seed", "versions", "finished", "files", "scratch"}
 
 
@@ -75,7 +76,7 @@ class RunFolder:
         content = self.read(name)
         try:
             with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-                return dict(archive)
+                return {key: archive[key] for key in archive if key != STRAY_ARRAY}
         except (zipfile.BadZipFile, ValueError, EOFError, TypeError) as error:
             raise self._damaged(name, "is damaged") from error
 
