@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     import xgboost
 
 BINS = 512
+EVERY_CORE = 0
 BOOSTING = {"max_depth": 10, "eta": 0.2}
 # For mixed rows. Short early steps average many trees' staircases into a slope, and long late ones fit what is left.
 FIRST_RATE, LAST_RATE = 0.03, 0.5
@@ -46,7 +48,7 @@ def fit_trees(
         return xgboost.train(parameters | BOOSTING, data, rounds)
     # Logged targets are noisy, which calls for shallower trees and fuller leaves.
     parameters |= {"max_depth": 6, "eta": 0.1, "min_child_weight": 5 * parameters["lambda"]}
-    watched = [(xgboost.DMatrix(*validation), "validation")]
+    watched = [(xgboost.DMatrix(*validation, nthread=_threads()), "validation")]
     booster = xgboost.train(
         parameters, data, MOST_VALIDATED_ROUNDS, evals=watched, early_stopping_rounds=PATIENCE, verbose_eval=False
     )
@@ -80,8 +82,14 @@ def _prepared(rows: Array, targets: Array, seed: int, bins: int) -> tuple[xgboos
 
     # XGBoost drops splits below a fixed gain, so small targets would stall: weigh rows by the inverse variance.
     weight = 1 / (float(targets.var(axis=0).mean()) or 1.0)
-    data = xgboost.QuantileDMatrix(rows, targets, weight=np.full(len(rows), weight), max_bin=bins)
-    return data, {"seed": seed, "max_bin": bins, "min_child_weight": 0.99 * weight, "lambda": weight}
+    data = xgboost.QuantileDMatrix(rows, targets, weight=np.full(len(rows), weight), max_bin=bins, nthread=_threads())
+    scaled = {"min_child_weight": 0.99 * weight, "lambda": weight}
+    return data, scaled | {"seed": seed, "max_bin": bins, "nthread": _threads()}
+
+
+def _threads() -> int:
+    """On macOS, XGBoost and torch each load an OpenMP, and the threads of two can crash (dmlc/xgboost 7518)."""
+    return 1 if sys.platform == "darwin" and "torch" in sys.modules else EVERY_CORE
 
 
 def r_squared(booster: xgboost.Booster, rows: Array, targets: Array) -> float:
