@@ -1,20 +1,35 @@
 PYTHON ?= python3
 PEERS_PYTHON ?= python3.12
+# The address of PyTorch's index of CPU builds. Without it, pip takes the CUDA build on most Linux machines.
+TORCH_INDEX ?=
 BIN := .venv/bin
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -rfEs
 
-.PHONY: install chromium demo test bench
+.PHONY: install demo test test-oldest bench
+
+# $(call set_up,ENVIRONMENT,OPTIONS OF tools/requirements.py,OPTIONS OF PIP)
+define set_up
+	$(PYTHON) -m venv $1
+	$1/bin/python tools/requirements.py $2 > $1/requirements.txt
+	$1/bin/pip install --quiet $3 $(if $(TORCH_INDEX),--extra-index-url $(TORCH_INDEX)) -r $1/requirements.txt
+	$1/bin/pip install --quiet --no-deps -e .
+endef
+
+.venv/runs: pyproject.toml constraints.txt
+	$(call set_up,.venv,,-c constraints.txt)
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt
+	$(call set_up,.venv,--extras,-c constraints.txt)
+	touch .venv/runs $@
+
+.venv-oldest/installed: pyproject.toml
+	$(call set_up,.venv-oldest,--extras --oldest)
+	touch $@
 
 install: .venv/installed
 
-# torch goes first and alone, so that pip takes the pinned build and no other.
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt torch
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
-	touch $@
-
-demo: install
+demo: .venv/runs
 	$(BIN)/gamelens evolve
 	$(BIN)/gamelens surrogate
 	$(BIN)/gamelens explain
@@ -23,19 +38,18 @@ demo: install
 	$(BIN)/gamelens payoff --of agents
 	$(BIN)/gamelens report
 
-# The report's tests drive a real browser.
-chromium:
-	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null \
-		|| { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium; }
-
 # The page's scripts share one scope, so they are linted as one file.
-test: install chromium
+test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p build && cat gamelens/report/page/*.js > build/page.js && $(BIN)/oxlint --no-ignore --deny-warnings build/page.js
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/$(PYTEST)
+
+# The tests again, with every library at its lower bound. Those have wheels for Python 3.11 and 3.12.
+test-oldest: .venv-oldest/installed
+	.venv-oldest/bin/$(PYTEST)
 
 # The peers' newest releases need Python 3.12. They are given NumPy models, so torch is left out.
 .venv-peers/installed: benchmarks/peers.txt
@@ -45,7 +59,7 @@ test: install chromium
 	touch $@
 
 # AUCTIONGYM_CONFIGS may name AuctionGym's own settings files, to time those too.
-bench: install chromium .venv-peers/installed
+bench: install .venv-peers/installed
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/main_job.py
 	$(BIN)/python benchmarks/dilemma.py

@@ -19,7 +19,7 @@ from gamelens.runs.files import digest, folder_path, to_json, write_whole
 from gamelens.runs.folder import DERIVED, FORMAT_VERSION, KEPT, LOCK, MANIFEST, SUMMARY, RunFolder, sealed_manifest
 from gamelens.runs.user_code import UserCode
 
-PACKAGES = ("gamelens", "numpy", "scipy", "numba", "cma", "torch", "xgboost", "shap")
+PACKAGES = ("gamelens", "numpy", "scipy", "numba", "cma", "torch", "xgboost", "xgboost-cpu", "shap")
 FIGURES = (".png", ".pdf")
 MOST_NAMED = 5
 FOLDERS_AT_ONCE = 4

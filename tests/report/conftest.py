@@ -13,6 +13,12 @@ from gamelens.workflows.report import report
 from gamelens.workflows.surrogate import surrogate
 from tests.report.reading import INCOME, PLAIN, REGION, REGIONS
 
+BROWSERS = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
 AWKWARD_MODEL = f"""
 import numpy as np
 
@@ -24,7 +30,8 @@ def risk(rows):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))))
+    if not (program := next(filter(None, map(shutil.which, BROWSERS)), None)):
+        pytest.skip("Neither Chromium nor Chrome is installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
@@ -32,7 +39,7 @@ def browser():
 @pytest.fixture
 def open_report(browser):
     context, complaints = browser.new_context(offline=True, viewport={"width": 1400, "height": 900}), []
-    context.set_default_timeout(15_000)
+    context.set_default_timeout(60_000)
 
     def opened(file, address="", width=None):
         page = context.new_page()

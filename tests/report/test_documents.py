@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from scipy import stats
 
 import gamelens
@@ -66,36 +65,29 @@ def released(tmp_path):
     return shutil.copytree(TESTS / "format_1", tmp_path / "runs")
 
 
-def test_a_tournament_in_a_browser_wide_narrow_by_keyboard_and_on_paper(folder):
-    file, complaints = report(folder), []
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))))
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page(offline=True)
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happened: complaints.append(happened))
-        page.goto(file.as_uri())
-        assert page.inner_text(".headline").startswith("<script>alert(1)</script> earns most, with 3.667 (3.667 to")
-        standings = page.locator("[data-file='standings.csv']")
-        assert standings.locator("th").all_inner_texts()[:3] == ["Entrant", "Mean payoff per round", "95% interval"]
-        assert standings.locator("td:nth-child(1)").all_inner_texts() == list(ENTRANTS)
-        assert standings.locator("td:nth-child(2)").all_inner_texts() == ["3.667", "2.000", "2.000"]
-        assert page.locator("script").count() == 0
+def test_a_tournament_in_a_browser_wide_narrow_by_keyboard_and_on_paper(folder, open_report):
+    page = open_report(report(folder))
+    assert page.inner_text(".headline").startswith("<script>alert(1)</script> earns most, with 3.667 (3.667 to")
+    standings = page.locator("[data-file='standings.csv']")
+    assert standings.locator("th").all_inner_texts()[:3] == ["Entrant", "Mean payoff per round", "95% interval"]
+    assert standings.locator("td:nth-child(1)").all_inner_texts() == list(ENTRANTS)
+    assert standings.locator("td:nth-child(2)").all_inner_texts() == ["3.667", "2.000", "2.000"]
+    assert page.locator("script").count() == 0
 
-        for _ in range(page.locator("nav a").count() + 2):  # past the contents and the first figure
-            page.keyboard.press("Tab")
-        with page.expect_download() as saving:
-            page.keyboard.press("Enter")
-        assert saving.value.suggested_filename == "standings.csv"
-        assert "\n'=1+1,2.0," in saving.value.path().read_text()
+    for _ in range(page.locator("nav a").count() + 2):  # past the contents and the first figure
+        page.keyboard.press("Tab")
+    with page.expect_download() as saving:
+        page.keyboard.press("Enter")
+    assert saving.value.suggested_filename == "standings.csv"
+    assert "\n'=1+1,2.0," in saving.value.path().read_text()
 
-        for media, width in (("screen", 390), ("print", 680)):
-            page.emulate_media(media=media)
-            page.set_viewport_size({"width": width, "height": 900})
-            assert page.evaluate("document.documentElement.scrollWidth") == width
-            images = page.evaluate("[...document.images].map(i => [i.naturalWidth, i.getBoundingClientRect().right])")
-            assert len(images) == len(list(folder.glob("*.png"))) > 4
-            assert all(pixels > width >= right for pixels, right in images)
-    assert not complaints
+    for media, width in (("screen", 390), ("print", 680)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        images = page.evaluate("[...document.images].map(i => [i.naturalWidth, i.getBoundingClientRect().right])")
+        assert len(images) == len(list(folder.glob("*.png"))) > 4
+        assert all(pixels > width >= right for pixels, right in images)
 
 
 def test_every_table_and_figure_can_be_saved_as_the_folder_holds_it(folder):
