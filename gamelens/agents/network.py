@@ -7,10 +7,11 @@ import numba
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 
 TILE = 512  # rows worked on at once, so that every layer stays in the first-level cache
 
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+_kernel = kernel(error_model="numpy", fastmath={"contract"})
 _inline = numba.njit(inline="always", error_model="numpy", fastmath={"contract"})
 _f = np.float32  # float32 constants keep float32 arithmetic from widening
 
@@ -116,7 +117,7 @@ def mean_over_background(
     return means
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+@kernel(fastmath={"contract", "reassoc"})
 def _dot(values: Array, shares: Array) -> float:
     total = 0.0
     for row in range(len(shares)):

@@ -1,6 +1,7 @@
 """The command line: option parsing, progress and messages. Each command imports its workflow only when it runs."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -20,15 +21,29 @@ COMMANDS = (
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"gamelens {version('gamelens')}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Train agents in repeated multi-agent games, and explain them with Shapley values."""
+
+
 def main(command: str | None = None) -> None:
     """Run `gamelens`, or one of its commands as a program of its own."""
     app = typer.Typer(
         add_completion=False, no_args_is_help=command is None, pretty_exceptions_enable=False, rich_markup_mode=None
     )
     if command is None:
-        app.callback(help="Train agents in repeated multi-agent games, and explain them with Shapley values.")(
-            lambda: None
-        )
+        app.callback()(_before_any_command)
     for function in COMMANDS:
         if command in (None, function.__name__):
             app.command()(function)

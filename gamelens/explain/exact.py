@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 
-import numba
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 from gamelens.explain.affine import fast_coalition_means
 from gamelens.explain.design import Design, Solution, highest
 from gamelens.explain.pairs import add_pairs, pairs_from_worths
@@ -122,7 +122,7 @@ def _row_by_row(problem: Problem, batch: Array, pairs: Array | None) -> Array:
     return values
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _places(differing: Array) -> tuple[Array, Array]:
     """How many features differ in each pair, and each one's place among them; -1 for the others."""
     counts, places = np.zeros(len(differing), np.intp), np.empty(differing.shape, np.intp)
@@ -133,7 +133,7 @@ def _places(differing: Array) -> tuple[Array, Array]:
     return counts, places
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _add_shares(shares: Array, weights: Array, slots: Array, places: Array, values: Array) -> None:
     for pair in range(len(shares)):
         for feature in range(places.shape[1]):
@@ -148,7 +148,7 @@ def from_worths(worth: Array) -> Array:
     return _weighted_marginals(worth, by_size[np.bitwise_count(np.arange(2**features))], features)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _weighted_marginals(worth: Array, weights: Array, features: int) -> Array:
     values = np.empty((len(worth), features, worth.shape[2]))
     for game in range(len(worth)):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numba
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 from gamelens.explain.models import Model, require_finite
 
 CALLS_PER_BLOCK = 8  # model calls whose results are held at once
@@ -146,7 +146,7 @@ def _differ(table: Array, row: Array) -> Array:
     return (table != row) & ((table == table) | (row == row))
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _mix(
     table: Array, rows: Array, background: Array, others: Array, masks: Array, places: Array, owners: Array, out: Array
 ) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gamelens.aliases import Array, Arrays, Seed
+from gamelens.compiling import kernel
 from gamelens.errors import InputError, require_count
 from gamelens.games.agent import Player
 from gamelens.games.game import Action, Game, State, Step
@@ -191,7 +191,7 @@ def _only_where(going: Array, step: Step) -> Step:
     return Step(step.state, kept(step.payoffs), np.where(going, step.outcomes, -1), feedback, details, step.done)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _accumulate(payoffs: Array, outcomes: Array, payoff_totals: Array, outcome_counts: Array) -> None:
     for seat in range(payoffs.shape[0]):
         for match in range(payoffs.shape[1]):

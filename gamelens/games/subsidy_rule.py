@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 
 OUTCOMES = ("coordinated", "subsidised", "uncoordinated")
 COORDINATED, SUBSIDISED, UNCOORDINATED = range(3)
@@ -26,7 +26,7 @@ def settle(bids: Array, subsidy: float) -> Settlement:
     return Settlement(*_settle(np.ascontiguousarray(bids), number(1 / players), number(subsidy / players**0.5), slack))
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _settle(bids: Array, equal_share: float, radius: float, slack: float) -> tuple[Array, Array, Array, Array]:
     players, matches = bids.shape
     room, distance = np.ones(matches, bids.dtype), np.zeros(matches, bids.dtype)

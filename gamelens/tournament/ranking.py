@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 from gamelens.errors import InputError, require_count
 from gamelens.tournament.moran import log_fixation, log_fixation_at_constant, require_selection
 from gamelens.tournament.tables import is_table_for_each_seat, own_first, seat_tables, symmetric_table
@@ -56,7 +56,7 @@ def stationary(log_rates: Array) -> Array:
     return masses / masses.sum()
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _eliminate(rates: Array) -> Array:
     """State reduction, which never subtracts and so stays exact where a chain all but splits.
 
@@ -86,7 +86,7 @@ def _eliminate(rates: Array) -> Array:
     return masses
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _eliminate_in_logs(rates: Array) -> Array:
     """The same for any strength of selection, and several times slower."""
     size = len(rates)
@@ -108,7 +108,7 @@ def _eliminate_in_logs(rates: Array) -> Array:
     return logs
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _log_sum(a: float, b: float) -> float:
     high, low = max(a, b), min(a, b)
     return high + math.log(1 + math.exp(low - high)) if low > high - 30 else high

@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.integrate import ode
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 from gamelens.errors import InputError
 from gamelens.tournament.tables import companies, own_first, seat_tables, symmetric_table
 
@@ -94,7 +94,7 @@ def _follow(tables: Array, seats: int, start: Array, times: ArrayLike) -> Array:
     return np.array(shares)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _select(logs: Array, start: Array, payoffs: Array, company: Array, shares: Array, growth: Array) -> None:
     """Fill in `shares` and `growth`. `logs` is how far each share has grown from `start`."""
     populations, size = start.shape

@@ -1,6 +1,8 @@
+import os
 import resource
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,27 @@ def test_help_loads_no_numerical_library(program):
     finished = run("-X", "importtime", *program, "--help")
     assert "Usage:" in finished.stdout
     assert "numpy" not in finished.stderr
+
+
+def test_the_version_is_that_of_the_project(gamelens):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
+    assert gamelens("--version") == f"gamelens {project['version']}\n"
+
+
+def test_kernels_run_where_nothing_can_be_written(tmp_path):
+    # Files stand where numba would make its folders, as permissions do not bind root.
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "doubling.py").write_text(
+        "from gamelens.compiling import kernel\n@kernel()\ndef twice(x): return 2 * x\n"
+    )
+    homeless = {name: str(tmp_path / "__pycache__") for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
+    finished = run("-c", "from doubling import twice; print(twice(21))", cwd=tmp_path, env=os.environ | homeless)
+    assert finished.stdout == "42\n", finished.stderr
+
+
+def test_no_kernel_asks_numba_for_a_cache_itself():
+    sources = (Path(__file__).parents[2] / "gamelens").rglob("*.py")
+    assert [file.name for file in sources if "cache=True" in file.read_text("utf-8")] == ["compiling.py"]
 
 
 def test_a_full_disk_gives_one_message_and_loses_nothing(tmp_path):

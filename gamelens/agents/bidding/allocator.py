@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 
 from gamelens.agents.bidding.exponential import exponentiate
 from gamelens.agents.bidding.logistic import fit_logistic
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 from gamelens.games.ad_world import Catalogue, sigmoid
 
 PRODUCTS_AT_ONCE = 2**18  # for more, BLAS starts threads, which on such thin matrices only wait for each other
@@ -59,7 +59,7 @@ class Allocator:
             self.precisions[item] += (rates * (1 - rates)) @ own**2
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _best_items(odds_against: Array, logits: Array, inverse_values: Array) -> tuple[Array, Array]:
     """The highest value x rate is the lowest (1 + odds against) / value. Tables are (items, rows)."""
     count = logits.shape[1]

@@ -2,10 +2,10 @@
 
 import math
 
-import numba
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 
 LARGEST_POWER = 700.0  # its exponential is still a float
 _LOG_2, _LOG_2_REST = 0.6931471803691238, 1.9082149292705877e-10  # the first is exact in any multiple that occurs
@@ -13,7 +13,7 @@ _SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _BIAS, _FRACTION_BITS = 1023, np.uint64(52)  # of a float's exponent
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def exponentiate(table: Array) -> Array:
     """In place, in a contiguous table. Powers beyond `LARGEST_POWER` count as that."""
     powers = table.reshape(-1)

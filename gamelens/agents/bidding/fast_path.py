@@ -9,6 +9,7 @@ import numpy as np
 
 from gamelens.agents.bidding.curves import ODDS_OCTAVES
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 
 OUTPUTS = ("bid", "item", "ctr", "value", "estimated_value", "shading")
 STEP_BITS = 7  # the table has 2**7 steps in each octave of the odds, so a float's leading bits are its index
@@ -18,9 +19,7 @@ LARGEST_PART = 350  # of a logit; the product of two exponentials then stays wit
 _ONE = np.float64(1).view(np.uint64)
 _WITHIN_STEP = np.uint64((1 << 52 - STEP_BITS) - 1)
 
-_kernel = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nnan", "ninf", "nsz"}
-)
+_kernel = kernel(error_model="numpy", fastmath={"contract", "reassoc", "nnan", "ninf", "nsz"})
 
 
 @_kernel

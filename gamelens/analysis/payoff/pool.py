@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import numba
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _counted(rows: Array) -> tuple[Array, Array]:
     return rows[first], counts
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _draw(table: Array, starts: Array, blocks: Array, chance: Array) -> Array:
     drawn = np.empty((table.shape[1], len(blocks)), table.dtype)
     for match in range(len(blocks)):
@@ -78,7 +78,7 @@ def _draw(table: Array, starts: Array, blocks: Array, chance: Array) -> Array:
     return drawn
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _mix(columns: Array, seen: Array, drawn: Array, out: Array) -> None:
     for column in range(out.shape[0]):
         for match in range(out.shape[1]):
@@ -86,7 +86,7 @@ def _mix(columns: Array, seen: Array, drawn: Array, out: Array) -> None:
             out[column, match] = own if seen[column, match] else other
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _mix_with_agreeing(
     columns: Array,
     seen: Array,
@@ -121,7 +121,7 @@ def _mix_with_agreeing(
     return unmatched
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _narrowed(rows: Array, column: Array, value: float, out: Array) -> Array:
     """Those of the `rows` in which the `column` has this value. `out` may hold the rows themselves."""
     found = 0
@@ -131,13 +131,13 @@ def _narrowed(rows: Array, column: Array, value: float, out: Array) -> Array:
     return out[:found]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _with_value(column: Array, order: Array, value: float) -> Array:
     """The part of `order`, which sorts some of the `column`, in which that equals `value`."""
     return order[_count_below(column, order, value, False) : _count_below(column, order, value, True)]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _count_below(column: Array, order: Array, value: float, or_equal: bool) -> int:
     low, high = 0, len(order)
     while low < high:

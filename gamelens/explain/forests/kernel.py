@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 from gamelens.errors import InputError
 from gamelens.explain.forests.tree import Tree, split
 
@@ -71,7 +72,7 @@ def _weights() -> tuple[Array, Array]:
     return shares, rules
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _add_tree(
     tree: Tree,
     columns: Array,
@@ -138,7 +139,7 @@ def _add_tree(
     return True
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _depth(tree: Tree) -> int:
     deepest, stack = 0, [(0, 0)]
     while stack:
@@ -150,13 +151,13 @@ def _depth(tree: Tree) -> int:
     return deepest
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _turn(before: Array, goes_left: Array, is_left: bool, bit: int, after: Array) -> None:
     for row in range(len(before)):
         after[row] = before[row] | (goes_left[row] != is_left) << bit
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _credit_against_rows(
     own: Array, theirs: Array, masses: Array, size: int, shares: Array, with_pairs: bool
 ) -> tuple[Array, Array]:
@@ -231,7 +232,7 @@ def _subtract_across(pattern: int, amounts: Array, joint: Array, column: int) ->
         amounts[bit] = 0
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _add_joint_credit(joint: Array, path: Array, slot_of: Array, leaf: Array, by_pair: Array) -> None:
     for higher in range(len(path)):
         for lower in range(higher):
@@ -243,7 +244,7 @@ def _add_joint_credit(joint: Array, path: Array, slot_of: Array, leaf: Array, by
                     target[row] += worth * source[slot_of[row]]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _credit_against_cover(own: Array, followed: Array, rules: Array) -> Array:
     """Values for a leaf worth one, which is reached with a product of one factor for each feature on its path.
 
@@ -264,7 +265,7 @@ def _credit_against_cover(own: Array, followed: Array, rules: Array) -> Array:
     return credit
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _distinct(patterns: Array, size: int, slots: Array) -> tuple[Array, Array]:
     """Rows that miss alike share the work: the patterns of `size` bits, and each row's place among them.
 
@@ -287,7 +288,7 @@ def _distinct(patterns: Array, size: int, slots: Array) -> tuple[Array, Array]:
     return found[:total], slot_of
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _bits(pattern: int) -> int:
     count = 0
     while pattern:
@@ -296,7 +297,7 @@ def _bits(pattern: int) -> int:
     return count
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _lowest(pattern: int) -> int:
     """The place of the lowest bit that is set."""
     return _bits((pattern & -pattern) - 1)

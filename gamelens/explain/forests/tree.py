@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 from gamelens.explain.adapters.tables import Batch
 
 
@@ -93,7 +94,7 @@ def add_up(trees: Sequence[Tree], table: Array, outputs: int) -> Totals:
     return Totals(sums, partial_sums, terms, reach)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _leaves_reached(tree: Tree, table: Array) -> Array:
     reached = np.zeros(len(table), np.int64)
     for row in range(len(table)):
@@ -109,7 +110,7 @@ def _leaves_reached(tree: Tree, table: Array) -> Array:
     return reached
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def split(tree: Tree, node: int, column: Array, goes_left: Array) -> None:
     threshold, by_default = tree.threshold[node], tree.missing_goes_left[node]
     if not tree.is_categorical[node]:
@@ -131,7 +132,7 @@ def _categories_at(tree: Tree, node: int) -> Array:
     return tree.categories[tree.category_starts[node] : tree.category_starts[node + 1]]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _unlisted(listed: Array, by_default: bool, value: float) -> bool:
     code = np.floor(value)
     place = np.searchsorted(listed, code)
