@@ -16,13 +16,16 @@ SETTLING_ROUNDS = 10  # before which a moving bid is no sign of a cycle, however
 
 def outsider_score(game: DivideTheDollar, agent: Agent, seat: int = 0, matches: int = 4096, seed: Seed = 0) -> float:
     """The agent's mean payoff among steady outsiders, over the mean of what they leave of the dollar."""
-    played = play(game, among_outsiders(game, agent, seat), matches=matches, seed=seed, record="results")
+    table, others = among_outsiders(game, agent, seat), set(range(game.players)) - {seat}
+    played = play(game, table, matches=matches, seed=seed, record="results", steady=others)
     bids = played.record.actions["bid"].mean(axis=(0, 1), dtype=float)
     return float(played.mean_payoffs[:, seat].mean() / (1 - bids.sum() + bids[seat]))
 
 
 @own_measures.register
-def _(game: DivideTheDollar, players: Sequence[Agent], record: Record, rng: np.random.Generator) -> dict[str, Any]:
+def _dollar_measures(
+    game: DivideTheDollar, players: Sequence[Agent], record: Record, rng: np.random.Generator
+) -> dict[str, Any]:
     first = settled_from(game.rounds)
     outcomes, payoffs = record.outcomes[first:], record.payoffs[first:]
     taken = (payoffs[outcomes == SUBSIDISED].sum(axis=-1, dtype=float) - 1).sum() / outcomes.size

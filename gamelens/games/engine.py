@@ -1,28 +1,22 @@
 """The one play loop. Each round calls the agents and then the game, on all matches at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gamelens.aliases import Array, Arrays, Seed
+from gamelens.aliases import Array, Seed
 from gamelens.compiling import kernel
 from gamelens.errors import InputError, require_count
 from gamelens.games.agent import Player
 from gamelens.games.game import Action, Game, State, Step
-from gamelens.games.lineup import Post, assign_posts
+from gamelens.games.lineup import assign_posts
 from gamelens.games.record import Played, Record
-from gamelens.games.turns import Turns
+from gamelens.games.seating import Seating, TurnTaker, usual_turns
 
 MAX_SEATS_IN_PLAY = 50_000_000  # matches x players
 MAX_RECORDED_TURNS = 100_000_000  # rounds x matches x players
-
-TurnTaker = Callable[[Game, Post, np.random.Generator], Turns]
-
-
-def usual_turns(game: Game, post: Post, rng: np.random.Generator) -> Turns:
-    return Turns(post.agent, game, post.size, rng)
 
 
 def play(
@@ -37,6 +31,7 @@ def play(
     opened: State = None,
     record: bool | Literal["results"] = False,
     turn_taker: TurnTaker = usual_turns,
+    steady: Collection[int] = (),
 ) -> Played:
     """Play independent matches of a game.
 
@@ -49,6 +44,7 @@ def play(
         opened: begin from this state, which the game may change, and draw no openings.
         record: keep every round. "results" leaves out what each agent saw.
         turn_taker: takes each agent through its turns. Experiments use it to watch, blind or replace one.
+        steady: seats that are asked only in the first round, and then repeat those actions.
     """
     rounds = game.rounds if rounds is None else rounds
     lineup = None if lineup is None else np.asarray(lineup)
@@ -59,14 +55,11 @@ def play(
     if record and rounds * matches * game.players > MAX_RECORDED_TURNS:
         raise InputError(f"A record holds at most {MAX_RECORDED_TURNS:,} turns (rounds x matches x players).")
 
-    seats = assign_posts(game, agents, lineup, matches)
+    posts = assign_posts(game, agents, lineup, matches)
     # Separate streams: what one seat draws never shifts the game's or another seat's.
     game_rng, *seat_rngs = np.random.default_rng(seed).spawn(1 + game.players)
     state = _open(game, matches, openings, game_rng) if opened is None else opened
-    turns = [[turn_taker(game, post, seat_rngs[post.seat]) for post in posts] for posts in seats]
-    # At a large table of outsiders, who read nothing, most of the time would go to showing them the game.
-    is_watched = [turn_taker is not usual_turns or any(len(p.agent.feature_names) for p in posts) for posts in seats]
-    unread: Array = np.empty((matches, len(game.features)), game.dtype)
+    seating = Seating(game, posts, seat_rngs, turn_taker, steady)
     log = Record(rounds) if record else None
     payoff_totals = np.zeros((game.players, matches))
     outcome_counts = np.zeros((len(game.outcomes), matches), np.int32)
@@ -75,16 +68,7 @@ def play(
     lengths: Array | int = 0
 
     for round_index in range(rounds):
-        chosen: Arrays = {action.name: np.empty((game.players, matches), game.dtype) for action in game.actions}
-        for seat, posts in enumerate(seats):
-            observation = game.observe(state, seat) if is_watched[seat] else unread
-            if observation.shape != (matches, len(game.features)):
-                raise InputError(f"The game's observe must return (matches, features), not {observation.shape}.")
-            for post, own in zip(posts, turns[seat], strict=True):
-                rows, outputs = own.take_post(post, observation, seat_rngs[seat], going)
-                _enter(chosen, post, outputs)
-                if log and record is True:
-                    log.add_turn(round_index, post, rows, outputs)
+        chosen = seating.choices(state, going, round_index, log if record is True else None)
         if going is not None:
             chosen = {name: table[:, followed] for name, table in chosen.items()}
         actions = {action.name: checked_action(action, chosen[action.name].T) for action in game.actions}
@@ -150,16 +134,6 @@ def _repeated(state: State, openings: Array) -> State:
 
 def _take(state: State, matches: Array) -> State:
     return {name: part[matches] for name, part in state.items()} if isinstance(state, dict) else state[matches]
-
-
-def _enter(chosen: Arrays, post: Post, outputs: Arrays) -> None:
-    for name, table in chosen.items():
-        if name not in outputs:
-            raise InputError(f"The agent in seat {post.seat} returned {list(outputs)}, but the game needs {name!r}.")
-        values = outputs[name]
-        if np.shape(values) not in ((post.size,), ()):
-            raise InputError(f"The {name} of seat {post.seat} has shape {np.shape(values)}, not {(post.size,)}.")
-        table[post.seat][post.matches] = values
 
 
 def _require_shapes(step: Step, matches: int, players: int) -> None:

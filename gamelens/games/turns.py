@@ -13,7 +13,7 @@ class Turns:
     def __init__(self, agent: Agent, game: Game, matches: int, rng: np.random.Generator) -> None:
         self.agent, self.memory = agent, agent.start(matches, rng)
         self._choices = [action for action in game.actions if action.choices]
-        self._named = np.zeros((matches, len(agent.memory_names))) if agent.memory_names else None
+        self._named = np.zeros((matches, len(agent.memory_names)), order="F") if agent.memory_names else None
         self._last: Arrays | None = None
         self._given = np.empty(0)
 
@@ -32,14 +32,16 @@ class Turns:
         """The features, and after them its named memory, which this brings up to date."""
         if self._named is None:
             return features
-        rows = np.asfortranarray(np.concatenate([features, self._named], axis=1))
+        count = features.shape[1]
+        rows = np.empty((len(features), count + self._named.shape[1]), order="F")
+        rows[:, :count], rows[:, count:] = features, self._named
         if going is not None:  # a finished match repeats its last round, so that its memory stays one that can occur
             rows[~going] = self._given[~going]
         self._given = rows.copy(order="K")
         named = np.asarray(self.agent.remember(rows, self._last), float)
         if named.shape != self._named.shape and (named.shape, 1) != (self._named.shape[:1], self._named.shape[1]):
             raise InputError(f"`remember` must return the shape {self._named.shape}, not {named.shape}.")
-        self._named = rows[:, features.shape[1] :] = named.reshape(self._named.shape).copy()
+        self._named = rows[:, count:] = named.reshape(self._named.shape).copy(order="F")
         return rows
 
     def act(self, rows: Array, rng: np.random.Generator) -> Arrays:
@@ -50,12 +52,17 @@ class Turns:
         for action in self._choices:
             chosen = np.asarray(outputs.get(action.name, 0))
             if chosen.ndim == 2:
-                left, positions = rng.random(len(chosen)), np.zeros(len(chosen), np.intp)
-                for chance in action.chances(chosen).T[:-1]:
-                    left -= chance
-                    positions += left >= 0
-                outputs = {**outputs, action.name: positions}
+                outputs = {**outputs, action.name: _drawn(action.chances(chosen), rng)}
             elif chosen.dtype.kind in "UOT":
                 outputs = {**outputs, action.name: action.positions(chosen)}
         self._last = outputs
         return outputs
+
+
+def _drawn(chances: Array, rng: np.random.Generator) -> Array:
+    """(rows, choices) -> a position for each row."""
+    left, positions = rng.random(len(chances)), np.zeros(len(chances), np.intp)
+    for chance in chances.T[:-1]:
+        left -= chance
+        positions += left >= 0
+    return positions

@@ -18,6 +18,7 @@ FIELD_TURNS = 300_000  # for one agent's payoff against the field
 LEAST_MATCHES, MOST_MATCHES = 64, 4096
 MOST_DESCRIBED = 3  # players
 QUICK_LOOK = {"explained_rows": 100, "background_rows": 50, "tolerance": 0.1}
+FEW_INPUTS, BUDGET_FOR_EACH_INPUT = 12, 500  # with more inputs, so many model rows for each explained row
 
 
 def is_shared(players: Sequence[Agent]) -> bool:
@@ -67,9 +68,14 @@ def against_the_field(subjects: Sequence[Subject], settings: EvolveSettings) -> 
                 f"The best of the field in its place, {best}, earns {shown(scores[best][0])} "
                 f"(standard error {scores[best][1]:.1g})."
             )
-            found = explain_subject(
-                subject, None, None, ExplainSettings.load(QUICK_LOOK, seed=settings.seed), no_progress
-            )
-            lines += drivers(found)
+            lines += _what_drives(subject, settings.seed)
     copies = game.players if shared else 1
     return {"field_payoffs": payoffs * copies, "entrants_payoffs": entrants_payoffs * copies}, lines
+
+
+def _what_drives(subject: Subject, seed: int) -> list[str]:
+    """Without a budget, a choice among many inputs would take longer to explain than to evolve."""
+    inputs = len(subject.agent.policy_columns)
+    effort = {"method": "permutation", "budget": BUDGET_FOR_EACH_INPUT * inputs} if inputs > FEW_INPUTS else {}
+    settings = ExplainSettings.load(QUICK_LOOK | effort, seed=seed)
+    return drivers(explain_subject(subject, None, None, settings, no_progress))

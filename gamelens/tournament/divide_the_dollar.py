@@ -15,7 +15,7 @@ from gamelens.games import Agent, DivideTheDollar, play
 
 SHIFTS = (0.25, 0.5, 0.75)  # of the equal share: how much less, or more, the opponents ask for in all
 MATCHES = 64
-SHOCK_ROUND, ROUNDS_AFTER = 20, 15
+SHOCK_ROUND, ROUNDS_BEFORE, ROUNDS_AFTER = 20, 3, 15
 
 
 class Conduct(NamedTuple):
@@ -33,8 +33,8 @@ def conduct(game: DivideTheDollar, agent: Agent, seed: int = 0) -> Conduct:
 
     def settled_bid(changes: Array) -> float:
         table = [agent, *(Constant(share + change) for change in changes)]
-        bids = play(game, table, matches=MATCHES, seed=seed, record="results").record.actions["bid"]
-        return float(bids[settled_from(game.rounds) :, :, 0].mean(dtype=float))
+        played = play(game, table, matches=MATCHES, seed=seed, record="results", steady=range(1, game.players))
+        return float(played.record.actions["bid"][settled_from(game.rounds) :, :, 0].mean(dtype=float))
 
     usual = settled_bid(np.zeros(opponents))
 
@@ -88,7 +88,7 @@ def shock_response(game: DivideTheDollar, table: Sequence[Agent], seat: int, siz
     require_count("seat", seat, least=0, most=game.players - 1)
     shocked, opponent = list(table), (seat + 1) % game.players
     shocked[opponent] = _Shocked(table[opponent], size)
-    columns: Arrays = {"round": np.arange(-3, ROUNDS_AFTER + 1)}
+    columns: Arrays = {"round": np.arange(-ROUNDS_BEFORE, ROUNDS_AFTER + 1)}
     for name, agents in (("shocked", shocked), ("unshocked", table)):
         record = play(game, agents, SHOCK_ROUND + ROUNDS_AFTER, MATCHES, seed, record="results").record
         for what, values in (("bid", record.actions["bid"]), ("payoff", record.payoffs)):

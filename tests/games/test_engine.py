@@ -81,3 +81,19 @@ def test_a_seat_is_shown_the_game_only_if_one_of_its_agents_reads_it():
     played = play(Watched(), [blind, copying], rounds=2, lineup=[[0, 0, 0], [0, 1, 0]], record=True)
     assert shown == {1}
     assert (played.record.actions["bid"][-1] == 0.25).all()
+
+
+def test_a_steady_seat_is_asked_once_and_repeats_its_action():
+    game, asked = DivideTheDollar(), []
+
+    def rising(rows):
+        asked.append(len(rows))
+        return np.full(len(rows), len(asked) / 10)
+
+    def follower(rows):
+        return rows[:, 0] / 2
+
+    record = play(game, [follower, rising, follower], rounds=4, matches=5, record="results", steady=[1]).record
+    assert asked == [5]
+    np.testing.assert_allclose(record.actions["bid"][..., 1], 0.1)
+    np.testing.assert_allclose(record.actions["bid"][1:, :, 0], 0.05)

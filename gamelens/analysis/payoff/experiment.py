@@ -12,8 +12,8 @@ from gamelens.aliases import Array
 from gamelens.analysis.payoff.company import Company
 from gamelens.explain.sampled_game import Measured
 from gamelens.games import Agent, Played, play
-from gamelens.games.engine import TurnTaker
 from gamelens.games.game import State
+from gamelens.games.seating import TurnTaker
 
 SEEDS = 2**63
 

@@ -11,8 +11,8 @@ from gamelens.analysis.payoff.experiment import Batch, Experiment
 from gamelens.analysis.payoff.pool import Pool
 from gamelens.analysis.payoff.watching import MOST_CELLS, watch
 from gamelens.games import Game
-from gamelens.games.engine import usual_turns
 from gamelens.games.lineup import Post
+from gamelens.games.seating import usual_turns
 from gamelens.games.turns import Turns
 
 BLOCKS = 16  # of a background that we draw: their spread shows what its sampling does to the values

@@ -6,8 +6,8 @@ from gamelens.aliases import Array, Arrays
 from gamelens.analysis.payoff.company import Company
 from gamelens.analysis.payoff.pool import Pool
 from gamelens.games import Game, play
-from gamelens.games.engine import usual_turns
 from gamelens.games.lineup import Post
+from gamelens.games.seating import usual_turns
 from gamelens.games.turns import Turns
 
 MOST_CELLS = 2**22  # rows x inputs that are kept

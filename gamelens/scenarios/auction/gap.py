@@ -20,8 +20,8 @@ from gamelens.analysis.payoff.experiment import Batch, Experiment
 from gamelens.analysis.payoff.matches import run_experiment
 from gamelens.explain.sampled_game import Measured
 from gamelens.games import AdAuction, Agent, Game, play
-from gamelens.games.engine import TurnTaker, usual_turns
 from gamelens.games.lineup import Post
+from gamelens.games.seating import TurnTaker, usual_turns
 from gamelens.games.turns import Turns
 from gamelens.settings.commands import PayoffSettings
 
