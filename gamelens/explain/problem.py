@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Problem:
     predictions: Array = field(default_factory=lambda: np.empty(0))  # (rows, outputs)
     background_predictions: Array = field(default_factory=lambda: np.empty(0))  # (background rows, outputs)
 
-    def with_predictions(self, outputs: Array) -> "Problem":
+    def with_predictions(self, outputs: Array) -> Self:
         """From the model's `outputs` for the rows and then the background."""
         level = np.quantile(outputs, 0.5, axis=0, method="lower")
         own, others = np.split(outputs - level, [len(self.rows)])
@@ -41,6 +42,11 @@ class Problem:
     @property
     def outputs(self) -> int:
         return self.predictions.shape[1]
+
+    @property
+    def columns_read(self) -> list[int] | None:
+        """By the model, if not all."""
+        return self.model.positions
 
     @cached_property
     def base(self) -> Array:
@@ -132,8 +138,8 @@ class Problem:
         return parts
 
     def _by_feature(self, by_column: Array) -> Array:
-        if self.model.positions is not None:
-            by_column = by_column & np.isin(np.arange(len(self.owners)), self.model.positions)
+        if self.columns_read is not None:
+            by_column = by_column & np.isin(np.arange(len(self.owners)), self.columns_read)
         order = np.argsort(self.owners, kind="stable")
         if self.features == len(order):
             return by_column[:, order]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
@@ -112,8 +112,12 @@ def attribute(
     kept = shares > 0
     blocks = min(BACKGROUND_BLOCKS, int(kept.sum())) if background_is_sample else 1
     problem = Problem(function, inputs.rows, inputs.background[kept], shares[kept], owners, stochastic, blocks)
-    result = from_own_trees(problem, progress, pairs) if method in ("auto", "exact") else None
-    result = result or _as_black_box(problem, method, budget, tolerance, seed, progress, pairs, for_pairs)
+    if tolerance is None:
+        usual = plan.PAIRS_TOLERANCE if for_pairs else plan.DEFAULT_TOLERANCE
+        tolerance = usual if budget is None else 0.0
+    effort = _Effort(method, budget, tolerance, seed, progress, pairs, for_pairs)
+    result = from_own_trees(problem, effort.on_checked, progress, pairs) if method in ("auto", "exact") else None
+    result = result or effort.on_black_box(problem)
     result = replace(result, data=_feature_values(inputs, owners), feature_names=names)
     result = replace(result, notes=(*result.notes, *function.notes))
     if outputs := function.output_names:
@@ -122,40 +126,51 @@ def attribute(
     return replace(result, output_names=("only",)).for_output(0)
 
 
-def _as_black_box(
-    problem: Problem,
-    method: str,
-    budget: int | None,
-    tolerance: float | None,
-    seed: int,
-    progress: Progress,
-    pairs: bool,
-    for_pairs: bool,
-) -> Attribution:
-    has_fast = has_fast_path(problem.model)
-    plans = plan.plan_rows(problem, method, budget, has_fast, for_pairs)
-    if tolerance is None:
-        usual = plan.PAIRS_TOLERANCE if for_pairs else plan.DEFAULT_TOLERANCE
-        tolerance = usual if budget is None else 0.0
-    plan.require_affordable(sum(p.least if tolerance or p.method == "exact" else p.budget for p in plans))
+@dataclass(frozen=True)
+class _Effort:
+    method: str
+    budget: int | None
+    tolerance: float
+    seed: int
+    progress: Progress
+    pairs: bool
+    for_pairs: bool
 
-    table = np.concatenate([problem.rows, problem.background])
-    predictions = problem.model.on(table)
-    if not problem.stochastic:
-        spare = min(p.budget - p.least for p in plans) * len(plans)
-        # Noise that passes this check can touch only a few hundred of the rows that the job is sure to take.
-        # Exact values by a fast path take none through the model.
-        certain = sum(p.least for p in plans if p.method != "exact" or not has_fast)
-        wanted = min(max(LEAST_CHECKED, certain // ROWS_PER_CHECKED_ROW), MOST_CHECKED_CELLS // table.shape[1])
-        extra = max(0, min(wanted - len(table), spare // SPARE_ROWS_PER_REPEAT))
-        # As in the estimate itself: on its thin matrices, BLAS's threads only wait for each other.
-        in_one_thread = extra > LEAST_CHECKED and getattr(problem.model.source, "thread_safe", False)
-        with threadpool_limits(1, "blas") if in_one_thread else nullcontext():
-            require_repeatable(problem.model, table, predictions, extra)
-        plans = [replace(p, budget=p.budget - math.ceil(extra / len(plans))) for p in plans]
+    def on_black_box(self, problem: Problem) -> Attribution:
+        plans, table = self._plans(problem), np.concatenate([problem.rows, problem.background])
+        predictions = problem.model.on(table)
+        if problem.stochastic:
+            return self._run(problem.with_predictions(predictions), plans)
+        plans = _after_repeating(problem.model, table, predictions, plans)
+        return replace(self._run(problem.with_predictions(predictions), plans), predictions=predictions[: len(plans)])
 
-    result = Estimation(problem.with_predictions(predictions), plans, tolerance, seed, progress, pairs).run()
-    return result if problem.stochastic else replace(result, predictions=predictions[: len(plans)])
+    def on_checked(self, problem: Problem) -> Attribution:
+        """For a problem that has its predictions, and cannot be noisy."""
+        return self._run(problem, self._plans(problem))
+
+    def _plans(self, problem: Problem) -> list[plan.Plan]:
+        plans = plan.plan_rows(problem, self.method, self.budget, has_fast_path(problem.model), self.for_pairs)
+        plan.require_affordable(sum(p.least if self.tolerance or p.method == "exact" else p.budget for p in plans))
+        return plans
+
+    def _run(self, problem: Problem, plans: list[plan.Plan]) -> Attribution:
+        return Estimation(problem, plans, self.tolerance, self.seed, self.progress, self.pairs).run()
+
+
+def _after_repeating(model: Model, table: Array, predictions: Array, plans: list[plan.Plan]) -> list[plan.Plan]:
+    """Refuse a model that does not repeat its predictions, and take the cost of that check out of the plans."""
+    spare = min(p.budget - p.least for p in plans) * len(plans)
+    # Noise that passes this check can touch only a few hundred of the rows that the job is sure to take.
+    # Exact values by a fast path take none through the model.
+    has_fast = has_fast_path(model)
+    certain = sum(p.least for p in plans if p.method != "exact" or not has_fast)
+    wanted = min(max(LEAST_CHECKED, certain // ROWS_PER_CHECKED_ROW), MOST_CHECKED_CELLS // table.shape[1])
+    extra = max(0, min(wanted - len(table), spare // SPARE_ROWS_PER_REPEAT))
+    # As in the estimate itself: on its thin matrices, BLAS's threads only wait for each other.
+    in_one_thread = extra > LEAST_CHECKED and getattr(model.source, "thread_safe", False)
+    with threadpool_limits(1, "blas") if in_one_thread else nullcontext():
+        require_repeatable(model, table, predictions, extra)
+    return [replace(p, budget=p.budget - math.ceil(extra / len(plans))) for p in plans]
 
 
 def _check_options(method: str, budget: int | None, tolerance: float | None) -> None:

@@ -11,7 +11,9 @@ from sklearn import ensemble, tree
 from sklearn.linear_model import LinearRegression
 
 from gamelens.explain import interaction_values, shapley_values
-from gamelens.explain.forests import shortcut, sklearn_trees
+from gamelens.explain.forests import lightgbm_trees, links, shortcut, sklearn_trees
+
+pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names", "ignore:.*eval_set.*")
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 6))
@@ -57,6 +59,17 @@ SUMS = {
     "xgboost, frame": lambda: (xgboost.XGBRegressor(**FEW, enable_categorical=True).fit(FRAME, Y).predict, FRAME),
     "xgboost, margin": lambda: (partial(xgboost.XGBClassifier(**FEW).fit(X, Y > 1).predict, output_margin=True), X),
 }
+LINKED = {
+    "softmax": lambda: (ensemble.GradientBoostingClassifier(**FEW).fit(X, CLASSES).predict_proba, X),
+    "two classes": lambda: (ensemble.HistGradientBoostingClassifier(max_iter=3).fit(GAPPY, Y > 1).predict_proba, GAPPY),
+    "poisson": lambda: (ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=3).fit(X, Y**2).predict, X),
+    "lightgbm, frame": lambda: (lightgbm.LGBMClassifier(**QUIET).fit(FRAME, CLASSES).predict_proba, FRAME),
+    "lightgbm, booster": lambda: (lightgbm.LGBMClassifier(**QUIET).fit(GAPPY, Y > 1).booster_.predict, GAPPY),
+    "lightgbm, tweedie": lambda: (lgbm(objective="tweedie").fit(X, Y**2).predict, X),
+    "xgboost, frame": lambda: (xgboost.XGBClassifier(**FEW, enable_categorical=True).fit(FRAME, Y > 1).predict_proba, FRAME),
+    "xgboost, classes": lambda: (xgboost.XGBClassifier(**FEW).fit(GAPPY, CLASSES).predict_proba, GAPPY),
+    "xgboost, counts": lambda: (xgboost.XGBRegressor(**FEW, objective="count:poisson").fit(X, np.abs(Y)).predict, X),
+}
 
 
 class Capped(ensemble.RandomForestRegressor):
@@ -72,15 +85,14 @@ def patched():
 
 NO_SUMS = {
     "classes": lambda: ensemble.RandomForestClassifier(**FEW).fit(X, CLASSES).predict,
-    "softmax": lambda: ensemble.GradientBoostingClassifier(**FEW).fit(X, CLASSES),
+    "another link": lambda: ensemble.GradientBoostingClassifier(**FEW, loss="exponential").fit(X, Y > 1),
     "a linear start": lambda: ensemble.GradientBoostingRegressor(**FEW, init=LinearRegression()).fit(X, Y),
-    "poisson": lambda: ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=3).fit(X, Y**2),
     "subclass": lambda: Capped(**FEW).fit(X, Y),
     "patched": patched,
     "linear leaves": lambda: lgbm(linear_tree=True).fit(X, Y),
     "square root": lambda: lgbm(reg_sqrt=True).fit(X, Y),
     "some rounds": lambda: partial(lgbm().fit(X, Y).predict, num_iteration=2),
-    "logistic": lambda: xgboost.XGBClassifier(**FEW).fit(X, Y > 1),
+    "labels": lambda: xgboost.XGBClassifier(**FEW).fit(X, Y > 1).predict,
     "coarse rounding": lambda: xgboost.XGBRegressor(**FEW).fit(X, Y + 1e6),
 }
 
@@ -89,31 +101,61 @@ def hidden(function):
     return lambda rows: function(pd.DataFrame(rows) if hasattr(rows, "columns") else rows)
 
 
-@pytest.mark.filterwarnings("ignore:X does not have valid feature names", "ignore:.*eval_set.*")
-@pytest.mark.parametrize("name", SUMS)
-def test_a_sum_of_trees_costs_no_model_rows_and_gives_the_black_boxs_values(name):
-    function, table = SUMS[name]()
-    found, truth = (shapley_values(model, table[:12], table[100:130]) for model in (function, hidden(function)))
-    assert truth.model_rows.all()
-    assert not found.model_rows.any()
-    np.testing.assert_allclose(found.values, truth.values, atol=2e-6 if "xgboost" in name else 1e-12)
-    np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), truth.predictions, atol=1e-12)
+@pytest.fixture
+def mixed_in_trees(monkeypatch):
+    """The problems whose rows were mixed within the trees."""
+    problems, mix = [], shortcut.mixed_by_trees
+    monkeypatch.setattr(shortcut, "mixed_by_trees", lambda *given: problems.append(mix(*given)) or problems[-1])
+    return problems
 
 
-@pytest.mark.filterwarnings("ignore:X does not have valid feature names", "ignore:.*eval_set.*")
+def assert_same(found, truth, atol):
+    np.testing.assert_allclose(found.attribution.values, truth.attribution.values, atol=atol)
+    np.testing.assert_allclose(found.values, truth.values, atol=2.5 * atol)
+    np.testing.assert_allclose(found.values.sum(axis=2), found.attribution.values, atol=1e-12)
+    own = found.attribution
+    np.testing.assert_allclose(own.base_values + own.values.sum(axis=1), truth.attribution.predictions, atol=1e-12)
+
+
 @pytest.mark.parametrize("name", SUMS)
-def test_pairs_come_from_the_trees_too(name):
+def test_a_sum_of_trees_costs_no_model_rows_and_gives_the_black_boxs_values_and_pairs(name):
     function, table = SUMS[name]()
     found, truth = (interaction_values(own, table[:12], table[100:230]) for own in (function, hidden(function)))
+    assert truth.attribution.model_rows.all()
     assert not found.attribution.model_rows.any()
-    np.testing.assert_allclose(found.values, truth.values, atol=5e-6 if "xgboost" in name else 1e-11)
-    np.testing.assert_allclose(found.values.sum(axis=2), found.attribution.values, atol=1e-12)
+    assert_same(found, truth, 2e-6 if "xgboost" in name else 1e-12)
+    values = shapley_values(function, table[:12], table[100:230]).values
+    np.testing.assert_allclose(values, found.attribution.values, atol=1e-12)
 
 
-@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("name", LINKED)
+def test_rows_mixed_within_linked_trees_give_the_black_boxs_values_and_pairs(name, mixed_in_trees):
+    function, table = LINKED[name]()
+    found, truth = (interaction_values(own, table[:12], table[100:115]) for own in (function, hidden(function)))
+    assert len(mixed_in_trees) == 1
+    assert_same(found, truth, 2e-6 if "xgboost" in name else 1e-12)
+
+
+def test_sampling_within_linked_trees_draws_what_it_would_from_a_black_box(mixed_in_trees):
+    rows = np.random.default_rng(1).normal(size=(600, 30))
+    model = lightgbm.LGBMClassifier(**QUIET | {"n_estimators": 15}).fit(rows, rows.sum(axis=1) > 0)
+    assert model.feature_importances_.all()
+    found, truth = (shapley_values(own, rows[:2], rows[-40:], tolerance=0.2) for own in (model, hidden(model.predict_proba)))
+    assert (len(mixed_in_trees), found.method) == (1, "permutation")
+    np.testing.assert_allclose(found.values, truth.values, atol=1e-12)
+    np.testing.assert_allclose(found.stderr, truth.stderr, atol=1e-9)
+
+
+def test_a_link_that_was_misread_is_not_used(monkeypatch, mixed_in_trees):
+    monkeypatch.setitem(lightgbm_trees.LINKS, "binary sigmoid:1.01", links.LOGISTIC)
+    shapley_values(lightgbm.LGBMClassifier(**QUIET, sigmoid=1.01).fit(X, Y > 1), X[:12], X[100:130])
+    assert not mixed_in_trees
+
+
 @pytest.mark.parametrize("name", NO_SUMS)
-def test_anything_else_stays_a_black_box(name):
+def test_anything_else_stays_a_black_box(name, mixed_in_trees):
     assert shapley_values(NO_SUMS[name](), X[:12], X[100:130]).model_rows.all()
+    assert not mixed_in_trees
 
 
 def test_groups_weights_further_columns_and_the_backgrounds_spread(monkeypatch):

@@ -159,16 +159,22 @@ def column_positions(model: object, columns: Sequence[Hashable]) -> list[int] | 
     return [given.index(name) for name in names]
 
 
+def method_of(model: object) -> str:
+    """The name of the method that is explained, of `owner_of(model)`. Empty if that is called itself."""
+    if model is not owner_of(model):
+        return getattr(model.func if isinstance(model, partial) else model, "__name__", "")
+    return next((name for name in ROLES if hasattr(model, name)), "") if is_estimator(model) or not callable(model) else ""
+
+
 def predictor_of(model: object) -> Predictor:
     owner = owner_of(model)
     if isinstance(model, type):
         raise InputError(f"The model must be a function, a torch module or a fitted estimator, not the class {model}.")
     if is_a(owner, "xgboost", "Booster"):
         return _xgboost_predictor(model, owner)
-    method = getattr(model, "__name__", None) if model is not owner else None
-    if model is owner and (is_estimator(model) or not callable(model)):
-        method = next((name for name in ROLES if hasattr(model, name)), None)
-        model = getattr(model, method) if method else model
+    method = "" if isinstance(model, partial) else method_of(model)  # keywords may change what a method gives
+    if model is owner and method:
+        model = getattr(model, method)
     if not callable(model):
         raise InputError(
             f"The model must be a function, a torch module or a fitted estimator that predicts, not {model!r:.200}."
@@ -177,7 +183,7 @@ def predictor_of(model: object) -> Predictor:
     # CatBoost's base class and regressors have `classes_` too, and their `predict` gives amounts.
     if classes is None or (booster_of(last)[0] and not hasattr(last, "predict_proba")):
         return Predictor(model)
-    role = "score" if model is owner else ROLES.get(str(method))
+    role = "score" if model is owner else ROLES.get(method)
     if role == "score" and getattr(last, "decision_function_shape", None) == "ovo" and len(classes) > 2:
         classes = [f"{first} against {second}" for k, first in enumerate(classes) for second in classes[k + 1 :]]
     return Predictor(model, role, classes if role else None)
@@ -197,6 +203,6 @@ def _xgboost_predictor(model: Any, booster: xgboost.Booster) -> Predictor:
     role = "class" if learner["objective"]["name"] == "multi:softmax" and not isinstance(model, partial) else None
     if model is booster:
         model = booster.predict if learner["gradient_booster"]["name"] == "gblinear" else booster.inplace_predict
-    if getattr(getattr(model, "func", model), "__name__", None) != "predict":
+    if method_of(model) != "predict":
         return Predictor(model, role)
     return Predictor(lambda rows: model(sys.modules["xgboost"].DMatrix(rows, enable_categorical=True)), role)

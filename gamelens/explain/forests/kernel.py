@@ -90,7 +90,7 @@ def _add_tree(
 
     Adds to `values`, `expected` and any `by_pair`. False if a path has too many features.
     """
-    levels, explained = _depth(tree) + 1, values.shape[2]
+    levels, explained = depth_of(tree) + 1, values.shape[2]
     misses = np.zeros((levels, columns.shape[1]), np.int64)
     goes_left = np.zeros((levels, columns.shape[1]), np.bool_)
     path, path_sizes = np.zeros(MAX_PATH_FEATURES, np.int64), np.zeros(levels, np.int64)
@@ -140,7 +140,7 @@ def _add_tree(
 
 
 @kernel()
-def _depth(tree: Tree) -> int:
+def depth_of(tree: Tree) -> int:
     deepest, stack = 0, [(0, 0)]
     while stack:
         node, depth = stack.pop()
@@ -179,11 +179,11 @@ def _credit_against_rows(
             for bit in range(size):
                 partners &= ~(missing[bit] & -(own[i] >> bit & 1))
             while partners:
-                k, partners = first + _lowest(partners), partners & (partners - 1)
+                k, partners = first + lowest_bit(partners), partners & (partners - 1)
                 pattern, needed = theirs[k], _bits(theirs[k])
                 gain, loss = shares[needed, withheld] * masses[k], loss + shares[withheld, needed] * masses[k]
                 while pattern:
-                    credit[_lowest(pattern), i] += gain
+                    credit[lowest_bit(pattern), i] += gain
                     pattern &= pattern - 1
                 if with_pairs:
                     if needed > 1:
@@ -192,14 +192,14 @@ def _credit_against_rows(
                         both_withheld += shares[withheld - 1, needed] * masses[k]
                         pattern, one_of_each = theirs[k], shares[needed, withheld - 1] * masses[k]
                         while pattern:
-                            against[_lowest(pattern)] += one_of_each
+                            against[lowest_bit(pattern)] += one_of_each
                             pattern &= pattern - 1
             if with_pairs and loss:
                 _add_within(own[i], both_withheld, joint, i)
                 _subtract_across(own[i], against, joint, i)
             pattern = own[i] if loss else 0
             while pattern:
-                credit[_lowest(pattern), i] -= loss
+                credit[lowest_bit(pattern), i] -= loss
                 pattern &= pattern - 1
     return credit, joint
 
@@ -214,10 +214,10 @@ def _pair(higher: int, lower: int) -> int:
 def _add_within(pattern: int, amount: float, joint: Array, column: int) -> None:
     """To every pair of the pattern's bits."""
     while pattern:
-        lower, pattern = _lowest(pattern), pattern & (pattern - 1)
+        lower, pattern = lowest_bit(pattern), pattern & (pattern - 1)
         others = pattern
         while others:
-            joint[_pair(_lowest(others), lower), column] += amount
+            joint[_pair(lowest_bit(others), lower), column] += amount
             others &= others - 1
 
 
@@ -227,7 +227,7 @@ def _subtract_across(pattern: int, amounts: Array, joint: Array, column: int) ->
     for bit in range(len(amounts)):
         others = pattern if amounts[bit] else 0
         while others:
-            other, others = _lowest(others), others & (others - 1)
+            other, others = lowest_bit(others), others & (others - 1)
             joint[_pair(max(bit, other), min(bit, other)), column] -= amounts[bit]
         amounts[bit] = 0
 
@@ -298,6 +298,6 @@ def _bits(pattern: int) -> int:
 
 
 @kernel()
-def _lowest(pattern: int) -> int:
+def lowest_bit(pattern: int) -> int:
     """The place of the lowest bit that is set."""
     return _bits((pattern & -pattern) - 1)

@@ -1,4 +1,4 @@
-"""LightGBM's models as sums of trees, read from their text format."""
+"""LightGBM's models as plain trees, read from their text format."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -8,10 +8,17 @@ import numpy as np
 
 from gamelens.aliases import Array
 from gamelens.explain.adapters.libraries import booster_of
+from gamelens.explain.adapters.tables import is_sparse
+from gamelens.explain.forests.links import EXPONENTIAL, LOGISTIC, SOFTMAX
 from gamelens.explain.forests.tree import Forest, Tree, at_most_tree
 
 # These predict the sum of the trees itself, as does a custom objective, which is saved as none.
 OBJECTIVES_WITHOUT_LINK = ("regression", "regression_l1", "huber", "fair", "quantile", "mape", "lambdarank")
+LINKS = {
+    **dict.fromkeys(("binary sigmoid:1", "cross_entropy"), LOGISTIC),
+    **dict.fromkeys(("poisson", "gamma", "tweedie"), EXPONENTIAL),
+    "multiclass": SOFTMAX,
+}
 CATEGORICAL, DEFAULT_LEFT, ZERO_IS_MISSING, NAN_IS_MISSING = 1, 2, 4, 8  # the bits of a split's `decision_type`
 NEARLY_ZERO = float(np.float32(1e-35))  # LightGBM reads anything up to this size as zero
 
@@ -20,13 +27,13 @@ Fields = dict[str, str]
 
 def forest_of(model: Any, method: str, keywords: Mapping[str, object]) -> Forest | None:
     is_raw = keywords == {"raw_score": True} or (method == "decision_function" and not keywords)
-    if not is_raw and (keywords or method != "predict" or hasattr(model, "predict_proba")):
+    if not is_raw and (keywords or method != ("predict_proba" if hasattr(model, "predict_proba") else "predict")):
         return None
     booster = booster_of(model)[1]
     # Like `predict`, this stops at the best iteration.
     header, *parts = map(_fields, booster.model_to_string().partition("end of trees")[0].split("\nTree="))
-    has_link = header.get("objective", "regression") not in OBJECTIVES_WITHOUT_LINK
-    if (has_link and not is_raw) or any(part.get("is_linear") == "1" for part in parts):
+    objective = "regression" if is_raw else header.get("objective", "regression").partition(" num_class")[0]
+    if objective not in (*OBJECTIVES_WITHOUT_LINK, *LINKS) or any(part.get("is_linear") == "1" for part in parts):
         return None
     outputs = int(header["num_tree_per_iteration"])
     weight = outputs / len(parts) if "average_output" in header and not is_raw else 1.0
@@ -35,7 +42,7 @@ def forest_of(model: Any, method: str, keywords: Mapping[str, object]) -> Forest
         np.concatenate([_array(part, name) for part in parts]) for name in ("decision_type", "split_feature")
     )
     coded, zero_missing = (np.unique(features[kinds & flag > 0]) for flag in (CATEGORICAL, ZERO_IS_MISSING))
-    return Forest(trees, partial(_compared, booster.pandas_categorical or [], coded, zero_missing))
+    return Forest(trees, partial(_compared, booster.pandas_categorical or [], coded, zero_missing), link=LINKS.get(objective))
 
 
 def _fields(text: str) -> Fields:
@@ -77,7 +84,8 @@ def _compared(categories: list[list[object]], coded: Array, zero_missing: Array,
             rows[name] = codes.where(codes >= 0)
         table = rows.to_numpy(float, copy=True, na_value=np.nan)
     else:  # all but doubles pass through single precision
-        table = rows.astype(float if rows.dtype == float else np.float32).astype(float)
+        dense = rows.toarray() if is_sparse(rows) else rows
+        table = dense.astype(float if dense.dtype == float else np.float32).astype(float)
     table[np.abs(table) <= NEARLY_ZERO] = 0
     table[:, coded] = np.trunc(table[:, coded])
     table[:, zero_missing] = np.where(table[:, zero_missing] == 0, np.nan, table[:, zero_missing])

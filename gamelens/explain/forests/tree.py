@@ -10,6 +10,7 @@ import numpy as np
 from gamelens.aliases import Array
 from gamelens.compiling import kernel
 from gamelens.explain.adapters.tables import Batch
+from gamelens.explain.forests.links import Link
 
 
 class Tree(NamedTuple):
@@ -34,11 +35,12 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True)
 class Forest:
-    """An output that is a sum of trees and a constant."""
+    """Outputs that are sums of trees and a constant, or a `link` of those."""
 
     trees: Sequence[Tree]
     compared: Callable[[Batch], Array]  # the model's input -> (rows, features) as its trees read it; NaN is missing
     precision: float = float(np.finfo(float).eps)  # in which the model adds up
+    link: Link | None = None
 
 
 def at_most_tree(
@@ -74,9 +76,7 @@ class Totals:
     """The sum of a model's trees, without its intercept."""
 
     sums: Array  # (rows, outputs)
-    partial_sums: (
-        Array  # the same shape: the sizes of every term and running sum, added up. Rounding is in step with it
-    )
+    partial_sums: Array  # likewise, the sizes of all terms and running sums, added up: rounding is in step with it
     terms: Array  # (outputs,): the number of trees
     reach: Array  # (outputs,): no row's sum can be larger
 
@@ -100,11 +100,12 @@ def _leaves_reached(tree: Tree, table: Array) -> Array:
     for row in range(len(table)):
         node = 0
         while tree.left[node] >= 0:
-            value = table[row, tree.feature[node]]
+            value, by_default = table[row, tree.feature[node]], tree.missing_goes_left[node]
             if tree.is_categorical[node]:
-                is_left = _unlisted(_categories_at(tree, node), tree.missing_goes_left[node], value)
+                start, stop = tree.category_starts[node], tree.category_starts[node + 1]
+                is_left = unlisted(tree.categories, start, stop, by_default, value)
             else:
-                is_left = _below(tree.threshold[node], tree.missing_goes_left[node], value)
+                is_left = below(tree.threshold[node], by_default, value)
             node = tree.left[node] if is_left else tree.right[node]
         reached[row] = node
     return reached
@@ -113,27 +114,25 @@ def _leaves_reached(tree: Tree, table: Array) -> Array:
 @kernel()
 def split(tree: Tree, node: int, column: Array, goes_left: Array) -> None:
     threshold, by_default = tree.threshold[node], tree.missing_goes_left[node]
-    if not tree.is_categorical[node]:
+    if tree.is_categorical[node]:
+        start, stop = tree.category_starts[node], tree.category_starts[node + 1]
         for row in range(len(column)):
-            goes_left[row] = _below(threshold, by_default, column[row])
-        return
-    listed = _categories_at(tree, node)
-    for row in range(len(column)):
-        goes_left[row] = _unlisted(listed, by_default, column[row])
+            goes_left[row] = unlisted(tree.categories, start, stop, by_default, column[row])
+    else:
+        for row in range(len(column)):
+            goes_left[row] = below(threshold, by_default, column[row])
 
 
 @numba.njit(inline="always")
-def _below(threshold: float, by_default: bool, value: float) -> bool:
+def below(threshold: float, by_default: bool, value: float) -> bool:
     return (value < threshold) | (by_default & np.isnan(value))
 
 
 @numba.njit(inline="always")
-def _categories_at(tree: Tree, node: int) -> Array:
-    return tree.categories[tree.category_starts[node] : tree.category_starts[node + 1]]
-
-
-@kernel()
-def _unlisted(listed: Array, by_default: bool, value: float) -> bool:
-    code = np.floor(value)
-    place = np.searchsorted(listed, code)
-    return by_default if np.isnan(code) else place == len(listed) or listed[place] != code
+def unlisted(codes: Array, start: int, stop: int, by_default: bool, value: float) -> bool:
+    """By bisection of `codes[start:stop]`. A slice would cost more than the search."""
+    code, end = np.floor(value), stop
+    while start < stop:
+        middle = (start + stop) // 2
+        start, stop = (middle + 1, stop) if codes[middle] < code else (start, middle)
+    return by_default if np.isnan(code) else start == end or codes[start] != code

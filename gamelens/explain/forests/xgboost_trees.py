@@ -16,6 +16,7 @@ from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.adapters.libraries import SavedCategories
 from gamelens.explain.adapters.tables import Table, TableLike
+from gamelens.explain.forests.links import EXPONENTIAL, LOGISTIC, SOFTMAX
 from gamelens.explain.forests.tree import Forest, Tree
 from gamelens.explain.inputs import Inputs, read_inputs
 
@@ -37,6 +38,11 @@ OBJECTIVES_WITHOUT_LINK = (
     "rank:ndcg",
     "rank:map",
 )
+LINKS = {
+    **dict.fromkeys(("binary:logistic", "reg:logistic"), LOGISTIC),
+    **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie"), EXPONENTIAL),
+    "multi:softprob": SOFTMAX,
+}
 # How a saved model numbers the types of integer categories. It predicts only on categories of the same type.
 CATEGORY_TYPES = {9: "i1", 10: "u1", 11: "i2", 12: "u2", 13: "i4", 14: "u4", 15: "i8", 16: "u8"}
 
@@ -85,7 +91,7 @@ class XGBoostTrees:
                 "prediction, or pass margin=True to explain the raw margin."
             )
 
-        forest = ensemble.get("gbtree", ensemble)["model"]
+        self.objective, forest = objective, ensemble.get("gbtree", ensemble)["model"]
         weights = ensemble.get("weight_drop", [1.0] * len(forest["trees"]))
         self._rounds, self.notes = self._rounds_used()
         self.trees = [
@@ -211,16 +217,19 @@ class XGBoostTrees:
 
 
 def forest_of(model: Any, method: str, keywords: Mapping[str, object]) -> Forest | None:
-    margin = keywords in ({"output_margin": True}, {"predict_type": "margin"})
-    if method not in ("predict", "inplace_predict") or (keywords and not margin):
+    is_raw = keywords in ({"output_margin": True}, {"predict_type": "margin"})
+    gives_chances = hasattr(model, "predict_proba") and not is_raw
+    if method not in (("predict_proba",) if gives_chances else ("predict", "inplace_predict")):
         return None
-    read = XGBoostTrees(model, margin)
+    read = XGBoostTrees(model, margin=True)
+    if not is_raw and (keywords or read.objective not in (*OBJECTIVES_WITHOUT_LINK, *LINKS)):
+        return None
 
     def compared(rows: Any) -> Array:
         _, _, table, _ = read.tables(rows, rows[:1])
         return table[:-1]
 
-    return Forest(read.trees, compared, read.precision)
+    return Forest(read.trees, compared, read.precision, None if is_raw else LINKS.get(read.objective))
 
 
 def _require_own_predict(model: xgboost.Booster | xgboost.XGBModel) -> None:
