@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError
 from gamelens.explain.affine import has_fast_path
-from gamelens.explain.estimation import blas_cores
+from gamelens.explain.threads import blas_cores
 from gamelens.games import Action, Agent
 
 MASKS_IN_A_THREAD = 8
@@ -23,7 +23,10 @@ class Outputs:
     _threads: ThreadPoolExecutor | None = None
 
     def __init__(self, agent: Agent, names: Sequence[str], actions: Sequence[Action] = ()) -> None:
-        self.agent, self.names, self.feature_names = agent, tuple(names), agent.policy_columns
+        """The name of an alternative, such as "move = hold", stands for its whole choice."""
+        choice_of = {f"{action.name} = {choice}": action.name for action in actions for choice in action.choices or ()}
+        names = tuple(choice_of.get(name, name) for name in names)
+        self.agent, self.names, self.feature_names = agent, names, agent.policy_columns
         self.thread_safe = agent.thread_safe
         self._fast_path: Callable[..., Array] = getattr(agent, "coalition_means", agent)
         self._choices = {action.name: action for action in actions if action.choices and action.name in names}

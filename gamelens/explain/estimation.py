@@ -1,27 +1,22 @@
 """Carry out each row's plan, and gather the results."""
 
-import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from functools import reduce
 from operator import or_
 
 import numpy as np
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from gamelens.aliases import Array, Progress
 from gamelens.explain import partition
 from gamelens.explain.attribution import Attribution
-from gamelens.explain.estimate import Estimate
 from gamelens.explain.exact import exact_values
-from gamelens.explain.interpolator import Interpolator, one_stage
+from gamelens.explain.interpolator import Interpolator
 from gamelens.explain.mixed_row import MixedRow
-from gamelens.explain.pairs import add_pairs, empty_pairs, lay_out
-from gamelens.explain.plan import PAIRS_TOLERANCE, Plan, can_sample_pairs
+from gamelens.explain.pair_table import PairTable
+from gamelens.explain.plan import Plan
 from gamelens.explain.probing import Probe
 from gamelens.explain.problem import Problem
 from gamelens.explain.sampler import Sampler
+from gamelens.explain.threads import for_each_row
 from gamelens.explain.unseen import Jumps
 
 LARGE_BLOCK = 30_000_000  # bytes
@@ -39,9 +34,7 @@ class Estimation:
         self.spent, self.done = np.zeros(rows, np.int64), 0
         self.methods = np.array([plan.method for plan in plans], object)
         self.notes: list[str] = []
-        self.pairs = empty_pairs(problem) if pairs else None
-        self.pair_variances: dict[int, Array] = {}
-        self.without_pairs = "partition" in self.methods
+        self.pairs = PairTable(problem, plans, seed) if pairs else None
 
     def run(self) -> Attribution:
         """The attribution has an axis for outputs, and no names yet."""
@@ -59,7 +52,7 @@ class Estimation:
             )
 
         self.values[np.abs(self.values) <= problem.dust] = 0
-        pairs, pair_stderr = self._finished_pairs()
+        pairs, pair_stderr = self.pairs.finished(self.values, self.stderr) if self.pairs else (None, None)
         return Attribution(
             values=self.values,
             stderr=self.stderr,
@@ -69,33 +62,20 @@ class Estimation:
             feature_names=(),
             method=next((str(method) for method in methods if method != "exact"), "exact"),
             background_size=len(problem.background),
-            model_rows=self.spent,
+            model_rows=self.spent + self.pairs.spent if self.pairs else self.spent,
             notes=tuple(self.notes),
             background_spread=None if "partition" in methods else problem.spread_of(self.by_block),
             pairs=pairs,
             pair_stderr=pair_stderr,
         )
 
-    def _finished_pairs(self) -> tuple[Array | None, Array | None]:
-        """With their standard errors; none unless every row has them."""
-        if self.pairs is None or self.without_pairs:
-            return None, None
-        variance, diagonal = np.zeros(self.pairs.shape), np.arange(self.problem.features)
-        for row, own in self.pair_variances.items():
-            members = np.flatnonzero(self.problem.live[row])
-            first, second = (members[side] for side in np.tril_indices(len(members), -1))
-            variance[row, first, second] = variance[row, second, first] = own / 4
-            # But for a stochastic model's noise, the sum of a feature's pairs is exact.
-            of_sums = variance[row].sum(axis=1) if self.problem.stochastic else 0
-            variance[row, diagonal, diagonal] = self.stderr[row] ** 2 + of_sums
-        return lay_out(self.pairs, self.values, self.problem.dust), np.sqrt(variance, out=variance)
-
     def _advance(self, rows: int) -> None:
         self.done += rows
         self.progress("Explaining rows", self.done, len(self.plans))
 
     def _exactly(self, rows: Array) -> None:
-        for batch, by_block, costs in exact_values(self.problem, rows, self.pairs) if len(rows) else ():
+        pairs = self.pairs.indices if self.pairs else None
+        for batch, by_block, costs in exact_values(self.problem, rows, pairs) if len(rows) else ():
             self.by_block[batch], self.values[batch], self.methods[batch] = by_block, by_block.sum(axis=1), "exact"
             self.spent[batch] += costs.astype(np.int64)
             self._advance(len(batch))
@@ -132,24 +112,22 @@ class Estimation:
                 given_up.add(row)
             return row not in given_up
 
-        in_threads = getattr(problem.model.source, "thread_safe", False)
         alive = problem.live[rows].any(axis=1)
         self.predictions[rows[~alive]] = problem.base
         self.done += int((~alive).sum())
-        for sampled in _each(sample, rows[alive].tolist(), in_threads):
+        for sampled in for_each_row(sample, rows[alive].tolist(), problem.model):
             self._advance(sampled)
         # A jump that one row's draws met may be what another's missed, so each goes on in the light of them all.
         known = reduce(or_, (sampler.jumps for sampler in samplers.values()), known)
         kept = [row for row in rows[alive].tolist() if row not in given_up]
-        for sampled in _each(sample, kept, in_threads):
+        for sampled in for_each_row(sample, kept, problem.model):
             self.done -= not sampled
 
         for row, sampler in samplers.items():
             self.spent[row] += sampler.spent
         self._gather({row: sampler for row, sampler in samplers.items() if row not in given_up}, known)
-        if self.pairs is not None:
-            lacking = [row for row in kept if row not in given_up and row not in self.pair_variances]
-            self._sample_pairs([row for row in lacking if problem.live[row].sum() > 1], known, in_threads)
+        if self.pairs:
+            self.pairs.sample_lacking([row for row in kept if row not in given_up], known, self.progress)
         return np.array(sorted(given_up), np.intp)
 
     def _sampler(self, row: int) -> Sampler | Interpolator:
@@ -162,33 +140,6 @@ class Estimation:
             return Sampler(game, "permutation", plan.budget - probe.cost, self.tolerance, self.seed, row)
         return Interpolator(game, probe, plan.budget, self.tolerance, plan.with_pairs, self.seed, row)
 
-    def _sample_pairs(self, rows: list[int], known: Jumps, in_threads: bool) -> None:
-        """One stage for each of these rows, whose values were sampled on their own. A budget leaves no room for it."""
-        problem, size = self.problem, len(self.problem.background)
-        most = int(problem.live[rows].sum(axis=1).max(initial=0))
-        if rows and (any(self.plans[row].is_capped for row in rows) or not can_sample_pairs(most, size)):
-            self.without_pairs = True
-            return
-
-        def sample(row: int) -> bool:
-            game = MixedRow(problem, row)
-            budget = one_stage(int(game.live.sum()), size, game.stochastic, True)
-            probe = None if game.stochastic else Probe(game, True)
-            sampler = Interpolator(game, probe, budget, PAIRS_TOLERANCE, True, self.seed, row)
-            sampler.jumps |= known
-            self._keep_pairs(row, sampler.unshrunk(), known)
-            self.spent[row] += sampler.spent
-            return True
-
-        for done, _ in enumerate(_each(sample, rows, in_threads), 1):
-            self.progress("Sampling the pairs of rows", done, len(rows))
-
-    def _keep_pairs(self, row: int, estimate: Estimate, known: Jumps) -> None:
-        assert self.pairs is not None
-        members = np.flatnonzero(self.problem.live[row])
-        add_pairs(self.pairs, np.array([row]), members[None], estimate.values[None, len(members) :])
-        self.pair_variances[row] = np.where(known.flat, np.inf, estimate.variance[len(members) :])
-
     def _gather(self, samplers: dict[int, Sampler | Interpolator], known: Jumps) -> None:
         for row, sampler in samplers.items():
             live, estimate = sampler.live, sampler.estimate()
@@ -196,8 +147,8 @@ class Estimation:
             self.values[row, live] = estimate.values[:count]
             self.stderr[row, live] = np.where(known.flat, np.inf, estimate.variance[:count] ** 0.5)
             self.by_block[row][:, live] = estimate.by_block[:, :count]
-            if len(estimate.values) > count:
-                self._keep_pairs(row, estimate, known)
+            if self.pairs and len(estimate.values) > count:
+                self.pairs.keep(row, estimate, known)
             if self.problem.stochastic:
                 self.base_values[row], self.predictions[row] = estimate.ends
         if self.tolerance and (short := sum(not sampler.is_precise() for sampler in samplers.values())):
@@ -210,24 +161,3 @@ class Estimation:
                 "An output was the same on every row tried, which does not prove it constant. "
                 "Nothing bounds a rare change, so its standard errors are infinite."
             )
-
-
-def blas_cores() -> int:
-    """The threads that BLAS is allowed."""
-    return max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
-
-
-def _each(work: Callable[[int], bool], rows: list[int], in_threads: bool) -> Iterator[bool]:
-    """Rows have seeds of their own, so threads change no result. They take the cores that BLAS is allowed."""
-    cores = blas_cores() if in_threads and rows else 1
-    if cores == 1:
-        # Between our products BLAS's threads would spin, on the cores that torch's then need.
-        with threadpool_limits(1, "blas") if rows and "torch" in sys.modules else nullcontext():
-            yield from map(work, rows)
-        return
-    with threadpool_limits(1, "blas"):
-        threads = ThreadPoolExecutor(cores)
-        try:
-            yield from threads.map(work, rows)
-        finally:
-            threads.shutdown(cancel_futures=True)

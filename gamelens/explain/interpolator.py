@@ -18,10 +18,12 @@ from gamelens.explain.interpolant import (
 )
 from gamelens.explain.passes import from_one_pass, least_draws, random_places, run_passes
 from gamelens.explain.probing import MOST_SOURCES, Probe, are_idle, can_rank
+from gamelens.explain.sampler import draw_cost
 from gamelens.explain.shrinkage import shrunk
 from gamelens.explain.stages import (
     CELLS_IN_A_STAGE,
     MOST_ACTIVE_FOR_EXACT,
+    in_passes,
     next_stage,
     squared_error,
 )
@@ -74,6 +76,7 @@ class Interpolator:
         self.jumps = Jumps(*np.zeros((2, game.outputs)))
         self.found: Estimate | None = None
         self.precision = 0.0  # of what was found, as the designs expect it: weights from the draws would bias them
+        self.is_solved = False  # exactly, if the idle features are truly idle
         self.least = _least_stage(len(self.active), self.size, game.stochastic)
         if probe:
             self.jumps = replace(self.jumps, largest=probe.largest * (probe.largest > game.rounding))
@@ -86,7 +89,7 @@ class Interpolator:
         """Sample on, given what is `known` of the model's jumps. False if exact values are the better buy."""
         self.jumps |= known
         while not self.is_precise() and (left := self.budget - self.spent) >= self.least + 2 * LEAST_CHECKED:
-            if not self.tolerance and (self.precision == np.inf or left < self.spent):
+            if not self.tolerance and (self.is_solved or left < self.spent):
                 break  # what is left would add little
             wanted = left
             if self.tolerance:
@@ -139,30 +142,32 @@ class Interpolator:
         end = self.spent + budget
         if not self.active.all() and (self.tolerance or not self.found):
             self._check(budget)
-        if self.precision == np.inf:
+        if self.is_solved:
             return
         count, budget = int(self.active.sum()), end - self.spent
         if self._exact_cost() <= budget:
-            self.found, self.precision = None, 0.0
-            self._passes(EveryCoalition(count, self.pairs), self.size, np.inf)
+            self._solve(EveryCoalition(count, self.pairs))
         elif self.probe and can_rank(self.size, self.pairs) and not self.found:
             self._ranked(self.probe, budget // (2 * self.size) + count)
             if self.tolerance and end - self.spent >= self.least:
                 self._stage(end - self.spent)
         else:
             design = self._shuffled_design(budget // (2 * self.size))
-            draws = budget // (len(design.masks) + 2 * self.game.stochastic)
-            parts = -(-draws // max(2 * self.size, CELLS_IN_A_STAGE // (design.entries * self.game.outputs)))
-            for part in range(parts):
-                self._passes(design, (draws + part) // parts, 1 / design.expected_variance)
+            most = max(2 * self.size, CELLS_IN_A_STAGE // (design.entries * self.game.outputs))
+            for draws in in_passes(budget // (len(design.masks) + 2 * self.game.stochastic), most):
+                found, jumps = run_passes(self.game, self._playing(), design, draws, self.rng)
+                self.spent += found.cost
+                self._add(found, jumps, draws * (1 / design.expected_variance))
 
     def _exact_cost(self) -> float:
         count = int(self.active.sum())
-        return (2**count - 2) * self.size if count <= MOST_ACTIVE_FOR_EXACT and not self.game.stochastic else np.inf
+        if count > MOST_ACTIVE_FOR_EXACT or self.game.stochastic:
+            return np.inf
+        return draw_cost("exact", count, stochastic=False) * self.size
 
     def _check(self, budget: int) -> None:
         """Test the idle features with a part of the budget. If they fail, or it is too small, start again with all."""
-        if self.precision == np.inf:
+        if self.is_solved:
             share = budget
         elif 2 * self._exact_cost() <= budget:
             share = budget // 2
@@ -175,7 +180,8 @@ class Interpolator:
             holds, cost = are_idle(self.game, ~self.active, share, self.rng)
             self.spent, self.checked = self.spent + cost, self.checked + cost
         if not holds:
-            self.active, self.found, self.precision = np.ones_like(self.active), None, 0.0
+            self.active, self.found = np.ones_like(self.active), None
+            self.precision, self.is_solved = 0.0, False
 
     def _shuffled_design(self, affordable: int) -> Design:
         features = int(self.active.sum())
@@ -184,12 +190,11 @@ class Interpolator:
         count = design_size(features, 0 if self.game.stochastic else affordable, self.game.weights, self.tolerance)
         return interpolant(features, count, Style(pairs=self.pairs), self.seed)
 
-    def _passes(self, design: Design, draws: int, precision: float) -> None:
-        found, jumps = run_passes(self.game, self._playing(), design, draws, self.rng)
-        self.spent += found.cost
-        if precision == np.inf:
-            found = replace(found, agreement=np.zeros_like(found.agreement))
-        self._add(found, jumps, draws * precision)
+    def _solve(self, design: EveryCoalition) -> None:
+        """Exact values of the active features take the place of what was found."""
+        found, jumps = run_passes(self.game, self._playing(), design, self.size, self.rng)
+        self.found = replace(found, agreement=np.zeros_like(found.agreement)).spread_over(self._entries(self.active))
+        self.spent, self.jumps, self.is_solved = self.spent + found.cost, self.jumps | jumps, True
 
     def _ranked(self, probe: Probe, affordable: int) -> None:
         """Each source can afford this many coalitions. Those of one, and of all but one, come from the probe."""

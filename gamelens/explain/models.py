@@ -47,6 +47,8 @@ class Model:
         self._predictor = predictor_of(model)
         guard = TorchGuard(self._predictor.function, owner_of(model), seed) if "torch" in sys.modules else None
         self._predict = guard or self._predictor.function
+        self.is_thread_safe = getattr(model, "thread_safe", False)
+        self.may_have_threads = guard is not None  # torch's, which do not yield to those of BLAS
         self._form = form_of(model, inputs, takes, guard)
         self.takes = self._form.kind
         self.positions = self._form.positions  # of the columns that the model reads, if not all in order
@@ -101,6 +103,11 @@ class Model:
     def label(self, output_name: str) -> str:
         """The output's wording for sentences, such as "probability of red"."""
         return self._outputs.labels.get(output_name, output_name) if self._outputs else output_name
+
+    @property
+    def only_name(self) -> str:
+        """What to call its output, if it has a single one."""
+        return next(iter(self._outputs.labels if self._outputs else ()), "") or "output"
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from gamelens.explain.stages import (
     CELLS_IN_A_STAGE,
     MOST_ACTIVE_FOR_EXACT,
     coalitions_for_each,
+    in_passes,
     next_stage,
     squared_error,
 )
@@ -206,10 +207,8 @@ class Sampler:
         live[live] = active
         design = self._design(method, features, budget)
         price = self._price(len(design.masks) + 2 * self.game.stochastic)
-        draws = budget // price
-        parts = -(-draws // self._most_in_a_pass(design))
-        for part in range(parts):
-            new, jumps = run_passes(self.game, live, design, (draws + part) // parts, self.rng)
+        for draws in in_passes(budget // price, self._most_in_a_pass(design)):
+            new, jumps = run_passes(self.game, live, design, draws, self.rng)
             new = new.spread_over(active)
             self.spent, self.jumps = self.spent + new.draws * price, self.jumps | jumps
             earlier = earlier.blend(new, new.cost / (earlier.cost + new.cost)) if earlier else new

@@ -167,7 +167,7 @@ def _after_repeating(model: Model, table: Array, predictions: Array, plans: list
     wanted = min(max(LEAST_CHECKED, certain // ROWS_PER_CHECKED_ROW), MOST_CHECKED_CELLS // table.shape[1])
     extra = max(0, min(wanted - len(table), spare // SPARE_ROWS_PER_REPEAT))
     # As in the estimate itself: on its thin matrices, BLAS's threads only wait for each other.
-    in_one_thread = extra > LEAST_CHECKED and getattr(model.source, "thread_safe", False)
+    in_one_thread = extra > LEAST_CHECKED and model.is_thread_safe
     with threadpool_limits(1, "blas") if in_one_thread else nullcontext():
         require_repeatable(model, table, predictions, extra)
     return [replace(p, budget=p.budget - math.ceil(extra / len(plans))) for p in plans]

@@ -26,6 +26,12 @@ def next_stage(spent: int, seen: float, unseen: float, tolerance: float) -> int:
     return int(spent * min(OVERSHOOT * (seen + (seen**2 + 4 * unseen) ** 0.5) / 2 - 1, MOST_GROWTH))
 
 
+def in_passes(draws: int, most: int) -> list[int]:
+    """The draws of each of the fewest passes of at most `most`, as even as they can be."""
+    count = -(-draws // most)
+    return [(draws + k) // count for k in range(count)]
+
+
 def coalitions_for_each(affordable: int, weights: Array, least: int, most: int, fine: bool) -> int:
     """The size of a design, if each source can afford this many. It is rounded, so that rows share their designs."""
     # Where weights are uneven, smaller designs let the heavy sources have more of them.

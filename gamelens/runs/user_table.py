@@ -1,7 +1,6 @@
 """Users' tables: delimited text, Excel, Parquet and NumPy. A clean file gives what pandas reads from it."""
 
 import codecs
-import importlib.util
 import io
 import re
 import zipfile
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 from pandas.io.common import get_handle
 
-from gamelens.errors import InputError
+from gamelens.errors import InputError, require_packages
 from gamelens.runs.delimited import holds_names, name_key, read_delimited
 from gamelens.runs.total_rows import count_data_rows
 
@@ -91,15 +90,9 @@ def _open_text(file: Path, codec: str) -> Iterator[TextIO]:
         yield io.TextIOWrapper(unpacked.handle, codec)
 
 
-def _require_package(package: str, file: Path) -> None:
-    if not importlib.util.find_spec(package.replace("-", "_")):
-        raise InputError(f"Reading {file} needs {package}: pip install {package}")
-
-
 def _read_parquet(file: Path, expected: Sequence[str]) -> pd.DataFrame:
-    _require_package("pyarrow", file)
-    table = pd.read_parquet(file)
-    table = _without_totals(table, file)
+    require_packages(f"Reading {file}", "pyarrow")
+    table = _without_totals(pd.read_parquet(file), file)
     wanted = set(map(name_key, expected)) - set(map(name_key, table.columns))
     levels = [name for name in table.index.names if name_key(name) in wanted]
     return (table.reset_index(levels) if levels else table).reset_index(drop=True)
@@ -121,7 +114,7 @@ def _without_totals(table: pd.DataFrame, file: Path) -> pd.DataFrame:
 
 
 def _read_excel(file: Path, expected: Sequence[str], verbatim: bool) -> pd.DataFrame:
-    _require_package("python-calamine", file)
+    require_packages(f"Reading {file}", "python-calamine")
     sheets = pd.read_excel(file, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine")
     filled = {name: sheet.loc[:, sheet.ne("").any()] for name, sheet in sheets.items() if not sheet.empty}
     named = [

@@ -163,7 +163,9 @@ def method_of(model: object) -> str:
     """The name of the method that is explained, of `owner_of(model)`. Empty if that is called itself."""
     if model is not owner_of(model):
         return getattr(model.func if isinstance(model, partial) else model, "__name__", "")
-    return next((name for name in ROLES if hasattr(model, name)), "") if is_estimator(model) or not callable(model) else ""
+    return (
+        next((name for name in ROLES if hasattr(model, name)), "") if is_estimator(model) or not callable(model) else ""
+    )
 
 
 def predictor_of(model: object) -> Predictor:

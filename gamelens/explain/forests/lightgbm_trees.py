@@ -42,7 +42,9 @@ def forest_of(model: Any, method: str, keywords: Mapping[str, object]) -> Forest
         np.concatenate([_array(part, name) for part in parts]) for name in ("decision_type", "split_feature")
     )
     coded, zero_missing = (np.unique(features[kinds & flag > 0]) for flag in (CATEGORICAL, ZERO_IS_MISSING))
-    return Forest(trees, partial(_compared, booster.pandas_categorical or [], coded, zero_missing), link=LINKS.get(objective))
+    return Forest(
+        trees, partial(_compared, booster.pandas_categorical or [], coded, zero_missing), link=LINKS.get(objective)
+    )
 
 
 def _fields(text: str) -> Fields:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,7 +24,11 @@ if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
 Reader = Callable[[object, str, Mapping[str, object]], Forest | None]  # of a model, a method and its keywords
-READERS: dict[str, Reader] = {"xgboost": xgboost_trees.forest_of, "lightgbm": lightgbm_trees.forest_of, "sklearn": sklearn_trees.forest_of}
+READERS: dict[str, Reader] = {
+    "xgboost": xgboost_trees.forest_of,
+    "lightgbm": lightgbm_trees.forest_of,
+    "sklearn": sklearn_trees.forest_of,
+}
 CHECKED_MIXES = 1000
 CELLS_AT_ONCE = 2**22  # that the steps of a pipeline give
 
@@ -80,7 +84,9 @@ def checked(read: Unchecked, problem: Problem) -> OwnTrees | None:
     rng = np.random.default_rng(0)
     own, others = rng.integers([0, len(problem.rows)], [len(problem.rows), len(given)], (CHECKED_MIXES, 2)).T
     masks = rng.random((CHECKED_MIXES, problem.features)) < 0.5
-    predictions = np.concatenate([known, problem.model.on(np.where(masks[:, problem.owners], given[own], given[others]))])
+    predictions = np.concatenate(
+        [known, problem.model.on(np.where(masks[:, problem.owners], given[own], given[others]))]
+    )
     with_mixes = np.concatenate([table, np.where(masks[:, owners], table[own], table[others])])
     count, link, precision = max(tree.outputs.stop for tree in trees), read.forest.link, read.forest.precision
     if link is LOGISTIC and (count, known.shape[1]) == (1, 2):
@@ -106,11 +112,11 @@ def _compared(read: Unchecked, problem: Problem, matrix: Array, columns: Array) 
     """These columns of what the trees compare. A few rows at a time, since an encoder's output may be very wide."""
     parts, step = [], max(1, CELLS_AT_ONCE // len(read.owners))
     for start in range(0, len(matrix), step):
-        rows = problem.model.as_given(matrix[start : start + step].copy())
+        rows: Any = problem.model.as_given(matrix[start : start + step].copy())
         for transformer in read.steps:
             rows = transformer.transform(rows)
         is_readable = isinstance(rows, np.ndarray) or is_sparse(rows) or is_a(rows, "pandas", "DataFrame")
-        if not is_readable or np.shape(rows)[1:] != read.owners.shape:
+        if not is_readable or rows.shape[1:] != read.owners.shape:
             return None
         parts.append(read.forest.compared(rows)[:, columns])
     return np.concatenate(parts)

@@ -12,7 +12,7 @@ from gamelens.explain.attribution import Attribution
 from gamelens.explain.exact import exact_costs
 from gamelens.explain.forests.kernel import explain_trees
 from gamelens.explain.forests.mixing import mixed_by_trees
-from gamelens.explain.forests.own_trees import OwnTrees, checked, reader_of, read_trees
+from gamelens.explain.forests.own_trees import OwnTrees, checked, read_trees, reader_of
 from gamelens.explain.forests.tree import Forest
 from gamelens.explain.pairs import empty_pairs, lay_out
 from gamelens.explain.problem import Problem
@@ -66,7 +66,9 @@ def _by_tree_shap(problem: Problem, own: OwnTrees, progress: Progress, with_pair
         own_pairs = None if pairs is None else pairs[part]
         for block, members in enumerate(problem.in_block):
             others, weights = background[members], problem.weights[members]
-            values, _ = explain_trees(own.trees, rows[part], others, weights, problem.outputs, own.owners, pairs=own_pairs)
+            values, _ = explain_trees(
+                own.trees, rows[part], others, weights, problem.outputs, own.owners, pairs=own_pairs
+            )
             by_block[part, block, : values.shape[1]] = values
         progress("Explaining rows", part.stop, count)
 
