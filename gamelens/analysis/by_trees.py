@@ -36,20 +36,16 @@ class Followed(NamedTuple):
     leading: str | None  # the name of the output that was asked for
 
 
-def followed_by_trees(function: Model, chosen: str | None, unnamed: str = "output") -> Followed:
-    """`function` has been called, and knows its outputs."""
-    names = function.output_names or ()
-    k = (
-        position_of(chosen, names)
-        if chosen
-        else int(len(names) == 2 and hasattr(owner_of(function.source), "classes_"))
-    )
-    if not names:
+def followed_by_trees(function: Model, chosen: str | None, of_agent: str | None = None) -> Followed:
+    """`function` has been called, and knows its outputs. `of_agent` names an agent's output or an alternative."""
+    if not (names := function.output_names):
+        name = of_agent or function.only_name
+        position_of(chosen or name, {name: name})  # refuses the name of an output that it lacks
         is_agent = isinstance(function.source, Outputs)  # which may have a fast path
-        return Followed(
-            function.source if is_agent else lambda rows: function.on(rows)[:, 0], {unnamed: unnamed}, {}, None
-        )
+        return Followed(function.source if is_agent else lambda rows: function.on(rows)[:, 0], {name: name}, {}, None)
+    chosen = of_agent if of_agent in names else chosen
     is_probability = len(names) == 2 and hasattr(owner_of(function.source), "classes_")
+    k = position_of(chosen, {name: function.label(name) for name in names}) if chosen else int(is_probability)
     choices = {
         name: own for name, own in function.choices.items() if names[k] in own and len(own) > 1 and not is_probability
     }

@@ -10,6 +10,8 @@ STRONG_CORRELATION = 0.8
 
 def as_numbers(data: Array) -> Array:
     """Feature values as floats, with NaN for all but finite numbers."""
+    if data.dtype.kind in "mM":
+        return np.full(data.shape, np.nan)
     if data.dtype != object:
         return np.where(np.isfinite(data), data, np.nan).astype(float)
     return np.array([[v if isinstance(v, int | float | np.number) else np.nan for v in row] for row in data], float)

@@ -1,5 +1,6 @@
 """Explain a model by its own Shapley values, on rows that are given or that we draw."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -131,11 +132,13 @@ def explain_rows(
         pairs=len(inputs.rows) <= rows_with_pairs,
     )
     names = result.output_names
-    leading = output or "output"
+    leading = output or function.only_name
+    # An agent's output is chosen before the work, unless it is one alternative of a choice.
+    chosen = settings.output if output is None or output in names else None
     if names:
-        leading = result.labels[names[leading_output(function, result, None if output else settings.output)]]
-    elif not output:
-        leading_output(function, result, settings.output)  # refuses the name of an output that it lacks
+        leading = result.labels[names[leading_output(function, result, chosen)]]
+    elif chosen:
+        position_of(chosen, {leading: leading})  # refuses the name of an output that it lacks
     found = Explanation(
         subject,
         leading,
@@ -174,7 +177,7 @@ def leading_output(function: Model, result: Attribution, chosen: str | None) -> 
     """The position of the output to draw. Of a choice's alternatives that is the most moved, however numbered."""
     names = result.output_names
     if chosen is not None:
-        return position_of(chosen, names)
+        return position_of(chosen, result.labels)
     if hasattr(owner_of(function.source), "classes_"):
         return int(len(names) == 2)
     alternatives = next((own for own in result.choices.values() if names[0] in own), None)
@@ -187,12 +190,15 @@ def most_moved(result: Attribution, alternatives: tuple[str, ...]) -> str:
     return next(name for name, size in sizes.items() if size >= max(sizes.values()) * (1 - 1e-6))
 
 
-def position_of(chosen: str, names: tuple[str, ...]) -> int:
-    if chosen in names:
-        return names.index(chosen)
-    if chosen.isdecimal() and int(chosen) < max(len(names), 1):
+def position_of(chosen: str, labels: Mapping[str, str]) -> int:
+    """Of the output with this name, wording or position. `labels` has the wording of each, by name."""
+    wordings = list(labels.values())
+    for known in (list(labels), wordings, [wording.removeprefix("chance of ") for wording in wordings]):
+        if chosen in known:
+            return known.index(chosen)
+    if chosen.isdecimal() and int(chosen) < len(labels):
         return int(chosen)
-    raise InputError(f"The model has no output {chosen!r}. It has: {', '.join(names) or 'only one'}.")
+    raise InputError(f"The model has no output {chosen!r}. It has: {', '.join(labels)}.")
 
 
 def _summary(

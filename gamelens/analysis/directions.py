@@ -155,6 +155,8 @@ class Probe:
 
     def _names(self, grid: Array, column: int) -> list[str]:
         cells = self._cells(grid, column)
+        if cells.dtype.kind == "M":
+            return cells.astype(str).tolist()  # which leaves out the time of day if none has one
         if cells.dtype.kind != "f" or len(cells) < 2:
             return [str(cell) for cell in cells]
         # Enough digits to tell places in the range apart, however far from zero it lies.

@@ -9,12 +9,13 @@ from gamelens.aliases import Array
 from gamelens.analysis.correlation import correlated_groups
 from gamelens.analysis.directions import Direction
 from gamelens.analysis.explanation import FEW_BACKGROUND, MOST_NAMED, Explanation
-from gamelens.analysis.wording import listing
+from gamelens.analysis.wording import listing, rounded
 from gamelens.explain import Importance
 
 LEAST_SHARE = 0.05  # of all importance, for a feature to be named
 MOST_NOISE = 0.3
 MOST_PAIRS = 3
+Z_95 = 1.96  # standard errors in half of a 95% interval
 CORRELATED_ROWS = 2000  # that distinct rows are spread over by their frequencies
 LEANING = 2 / 3  # of the movement, in one direction
 FEW_ROWS_HOLD = 0.4  # of a total that is said to rest on them; and four times their share by number
@@ -30,11 +31,13 @@ def findings(found: Explanation, output: str) -> list[str]:
     if leads and len(found.rows) > 1:
         lines += [line for line, alternatives in decisions.items() if output not in alternatives][:MOST_NAMED]
         # The other of two alternatives only mirrors this one.
-        mirrors = [name for names in decisions.values() if output in names and len(names) == 2 for name in names]
+        whole = found.attribution
+        twos = [[whole.labels[name] for name in own] for own in whole.choices.values() if len(own) == 2]
+        mirrors = [name for names in twos if output in names for name in names]
         lines += [_beside(found, other) for other in found.outputs[1:MOST_NAMED] if other not in mirrors]
     lines += [
         f"{listing(group['features'])} are strongly correlated, so their split rests on rows that rarely occur. "
-        f"Together they contribute {group['importance']:.3g} on average."
+        f"Together they contribute {rounded(group['importance'])} on average."
         for group in correlated_features(found, output)[:MOST_NAMED]
     ]
     lines += [*_background_outliers(found, output), caption(found, output)]
@@ -126,8 +129,8 @@ def _about(found: Explanation, output: str) -> list[str]:
         level = found.shares @ found.true_values(output).predictions
         who = found.subject if len(found.outputs) == 1 else f"{found.subject}: the {output}"
         return [
-            f"{who} hardly reacts to its inputs in these rows. The {output} is nearly constant at {level:.4g}, "
-            f"varying by about {found.spread(output):.1g}, and no feature is ranked."
+            f"{who} hardly reacts to its inputs in these rows. The {output} is nearly constant at {rounded(level, 4)}, "
+            f"varying by about {rounded(found.spread(output), 1)}, and no feature is ranked."
         ]
     if len(found.rows) == 1:
         return _one_row(found, output)
@@ -140,7 +143,7 @@ def _about(found: Explanation, output: str) -> list[str]:
             break
         name = own.feature_names[j]
         clauses = _direction(found.directions.get(output, {}).get(name, Direction()), output, ranking.mean[j])
-        size = f"{name} moves it by {ranking.mean[j]:.3g} on average ({shares[j]:.0%} of the total)"
+        size = f"{name} moves it by {rounded(ranking.mean[j])} on average ({shares[j]:.0%} of the total)"
         lines.append(f"{'; '.join([size, *clauses])}.{_rests_on(found, found.shares * np.abs(own.values[:, j]))}")
     return lines
 
@@ -158,18 +161,23 @@ def _strong_pairs(found: Explanation, output: str) -> list[str]:
         by_row = np.array([2 * found.interactions_for(name).values[:, a, b] for name in outputs])
         opening, error = f"{names[a]} and {names[b]} interact", strengths.stderr[a, b]
         if len(found.rows) == 1:
-            interval = f" ± {1.96 * error:.1g}" if error else ""
-            lines.append(f"{opening}: the pair contributes {by_row.item():+.3g}{interval}, half through each.")
+            interval = f" ± {rounded(Z_95 * error, 1)}" if error else ""
+            lines.append(
+                f"{opening}: the pair contributes {rounded(by_row.item(), sign='+')}{interval}, half through each."
+            )
             continue
-        size = f"{sizes[a, b]:.3g} on average, beside main effects of {sizes[a, a]:.3g} and {sizes[b, b]:.3g}"
+        mains = f"{rounded(sizes[a, a])} and {rounded(sizes[b, b])}"
+        size = f"{rounded(sizes[a, b])} on average, beside main effects of {mains}"
         if strengths.stderr[[a, b]].any():  # a main effect gathers the noise of all of its feature's pairs
-            size = f"about {sizes[a, b]:.2g} on average"
+            size = f"about {rounded(sizes[a, b], 2)} on average"
         few_rows = _rests_on(found, found.shares * np.abs(by_row).sum(axis=0))
         lines.append(f"{opening}: what one does depends on the other. The pair moves {what} by {size}.{few_rows}")
     if strengths.strong_count > MOST_PAIRS:
         lines[-1] += f" These are the strongest of {strengths.strong_count} strong pairs."
     if (unresolved := strengths.unresolved) > strengths.least_strong:
-        lines.append(f"Pairs were sampled, and one of up to {unresolved:.2g} on average could be lost in that noise.")
+        lines.append(
+            f"Pairs were sampled, and one of up to {rounded(unresolved, 2)} on average could be lost in that noise."
+        )
     return lines
 
 
@@ -178,7 +186,7 @@ def _beside(found: Explanation, output: str) -> str:
     if found.is_constant(output) or not ranking.mean.any():
         return f"Beside it, {output} hardly moves in these rows."
     leader = _leader(found.attribution.feature_names, ranking)
-    return f"Beside it, {output} is moved most by {leader}, by {ranking.mean.max():.3g} on average."
+    return f"Beside it, {output} is moved most by {leader}, by {rounded(ranking.mean.max())} on average."
 
 
 def _direction(direction: Direction, output: str, size: float) -> list[str]:
@@ -200,7 +208,7 @@ def _direction(direction: Direction, output: str, size: float) -> list[str]:
         said[0] += f", and as it rises, {most:.0%} of the movement is {'up' if direction.upward > 0.5 else 'down'}"
     if abs(direction.if_missing) * direction.missing_share > LEAST_SHARE * size:
         way = "raises" if direction.if_missing > 0 else "lowers"
-        said.append(f"a missing value {way} it by {abs(direction.if_missing):.3g} on average, against a known one")
+        said.append(f"a missing value {way} it by {rounded(abs(direction.if_missing))} on average, against a known one")
     return said
 
 
@@ -242,9 +250,10 @@ def _background_outliers(found: Explanation, output: str) -> list[str]:
 def _one_row(found: Explanation, output: str) -> list[str]:
     own = found.by_output[output]
     (values,), (errors,), (base,), (prediction,) = own.values, own.stderr, own.base_values, own.predictions
-    lines = [f"{found.subject}: the {output} for this row is {prediction:.4g}, from a base value of {base:.4g}."]
+    ends = f"{rounded(prediction, 4)}, from a base value of {rounded(base, 4)}"
+    lines = [f"{found.subject}: the {output} for this row is {ends}."]
     real = int((np.abs(values) > 1e-12 * np.abs(values).max()).sum())  # the rest is rounding
     for j in np.argsort(-np.abs(values), kind="stable")[: min(MOST_NAMED, real)]:
-        interval = f" ± {1.96 * errors[j]:.1g}" if errors[j] > 0 else ""
-        lines.append(f"{own.feature_names[j]} contributes {values[j]:+.3g}{interval}.")
+        interval = f" ± {rounded(Z_95 * errors[j], 1)}" if errors[j] > 0 else ""
+        lines.append(f"{own.feature_names[j]} contributes {rounded(values[j], sign='+')}{interval}.")
     return lines

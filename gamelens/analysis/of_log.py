@@ -39,7 +39,7 @@ def explain_log(log: pd.DataFrame, features: list[str], name: str, settings: Sur
     labels = {own: f"chance of {target} = {own}" for own in alternatives} or {target: target}
     attribution = replace(fit.attribution, data=inputs.array(inputs.rows), output_names=tuple(labels), labels=labels)
     most_moved = int(np.abs(attribution.values).sum(axis=(0, 1)).argmax())
-    leading = position_of(settings.output, alternatives) if settings.output else most_moved
+    leading = position_of(settings.output, labels) if settings.output else most_moved
     warnings = ["This is a description of the log, with no agent to check it against."]
     if not fit.r2 >= WEAK_R2:
         warnings.append("The trees predict held-out rows poorly, so read little into them.")

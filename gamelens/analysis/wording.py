@@ -6,10 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 
 MOST_IN_A_LIST = 6
 MOST_DIGITS = 14
+LARGEST_IN_FULL = 1e9  # beyond it, numbers get an exponent
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def rounded(number: float, digits: int = 3, sign: str = "") -> str:
+    """To so many significant digits, as in 20,600 or 0.0412. A `sign` of "+" shows it on positive numbers too."""
+    text = f"{number:{sign}.{digits}g}"
+    return f"{float(text):{sign},.0f}" if "e+" in text and abs(number) < LARGEST_IN_FULL else text
 
 
 def number_format(numbers: Iterable[float], digits: int = 4, apart: float = 0.0) -> Callable[[float], str]:
@@ -26,7 +33,7 @@ def number_format(numbers: Iterable[float], digits: int = 4, apart: float = 0.0)
     last = math.floor(
         math.log10(min((step for step in steps if step > largest * 10**-MOST_DIGITS), default=typical)) + 1e-9
     )
-    if 1e-3 <= typical < 1e9:
+    if 1e-3 <= typical < LARGEST_IN_FULL:
         return f"{{:z.{max(-last, 0)}f}}".format
     return f"{{:z.{math.floor(math.log10(typical) + 1e-9) - last}e}}".format
 
