@@ -1,4 +1,4 @@
-"""What-if questions, against closed forms."""
+"""What-if questions to a model, against closed forms."""
 
 import itertools
 import pickle
@@ -6,45 +6,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 
 import gamelens
 from gamelens.analysis.of_log import explain_log
 from gamelens.api.explained import Explained, Origin
 from gamelens.api.of_models import ModelOnRows
 from gamelens.settings.commands import SurrogateSettings
-from tests.unlike_games import Clock, Counts, FearsRock, Hands, Offers, takes_above
-
-RNG = np.random.default_rng(0)
-TABLE = pd.DataFrame(RNG.random((200, 3)), columns=["a", "b", "c"])
-AWKWARD = pd.DataFrame(
-    {
-        "size": np.where(RNG.random(120) < 0.1, np.nan, RNG.random(120)),
-        "city": RNG.choice(["Oslo", "=Rome", None], 120),
-        "tier": pd.Categorical(RNG.choice(["low", "top"], 120), ["low", "top", "unused"]),
-        "flag": RNG.random(120) < 0.3,
-        "age": pd.array(RNG.integers(20, 60, 120), "Int64"),
-        "rooms": RNG.integers(1, 5, 120),
-        "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(RNG.integers(0, 90, 120), "D"),
-    }
-)
-FEW = {"explained_rows": 12, "background_rows": 12}
-
-
-def product(rows):
-    return 10 * rows["a"] * rows["b"] + rows["c"]
-
-
-def awkward(rows):
-    return (
-        rows["size"].fillna(-3) * (1 + rows["flag"])
-        + 2 * (rows["city"] == "Oslo")
-        - 5 * rows["city"].isna()
-        + rows["tier"].cat.codes
-        + rows["age"].fillna(0).astype(float) / 10
-        + rows["rooms"] / 7
-        + rows["day"].dt.month
-    )
+from tests.plain_models import AWKWARD, FEW, TABLE, awkward, product
 
 
 @pytest.fixture(scope="module")
@@ -117,14 +85,6 @@ def test_every_type_of_column_can_be_set(of_awkward, name, value, met):
     assert frame[name].dtype == AWKWARD[name].dtype
 
 
-def test_every_type_of_column_can_be_drawn(of_awkward):
-    pairs = [("size", "age"), ("day", "size"), ("flag", "size"), ("city", "tier"), ("rooms",), ("day",)]
-    for names in pairs:
-        of_awkward.plot.response(*names).draw_without_rendering()
-    ticks = of_awkward.plot.response("size").axes[0].get_xticklabels()
-    assert ticks[-1].get_text() == "missing"
-
-
 def test_a_pipeline_gives_the_probability_of_each_class():
     from sklearn.compose import make_column_transformer
     from sklearn.linear_model import LogisticRegression
@@ -176,86 +136,6 @@ def test_a_noisy_model_gives_its_mean_with_an_error():
     frame = found.what_if({"a": 4})
     assert frame["output"][0] == pytest.approx(4, abs=0.1)
     assert frame["output stderr"][0] == pytest.approx(2000**-0.5, rel=0.1)
-
-
-def test_an_agents_other_inputs_are_as_often_as_it_meets_them():
-    def always_rock(rows):
-        return np.full(len(rows), "rock")
-
-    found = gamelens.explain_agent(Counts(), Hands(), table=[always_rock] * 2)
-    frame = found.what_if({"rocks seen": [9, 10, 50]})
-    assert frame["chance of hand = paper"].tolist() == [0, 1, 1]
-    assert frame["chance of hand = scissors"].tolist() == [1, 0, 0]
-    assert frame["met"].tolist() == [True, True, False]
-    # It has seen ten rocks in the last 20 of 30 rounds, or 21 after the third of openings that show one.
-    paper = found.what_if({"they played rock": 1})["chance of hand = paper"][0]
-    assert paper == pytest.approx((20 + 1 / 3) / 30, abs=0.003)
-
-
-def test_a_choice_among_three_has_a_line_for_each():
-    axes = gamelens.explain_agent(FearsRock(), Hands()).figures()["response"].axes[0]
-    assert axes.get_xlabel() == "they played rock"
-    assert {line.get_label(): line.get_ydata().tolist() for line in axes.lines} == {
-        "chance of hand = rock": [1, 0],
-        "chance of hand = paper": [0, 1],
-        "chance of hand = scissors": [0, 0],
-    }
-
-
-def test_a_surrogates_response_is_the_agents_own_in_real_play():
-    run = gamelens.evolve(generations=3, population=6)
-    found = run.surrogate(dataset_rows=100, plain=True, max_error=100)
-    names = list(run.agents[0].feature_names)
-    frame = found.what_if(dict.fromkeys(names, (0.1, 0.4)))
-    np.testing.assert_allclose(frame["bid"], run.agents[0](frame[names].to_numpy()))
-    one = {names[0]: [0.3, 0.45]}
-    pd.testing.assert_frame_equal(found.what_if(one), run.explain(explained_rows=4).what_if(one))
-    assert "response" in found.figures()
-
-
-def test_a_bidder_answers_with_each_output():
-    run = gamelens.train(iterations=1, rounds=100)
-    found = run.explain(**FEW)
-    frame = found.what_if(dict(found.rows.iloc[0]))
-    for name in ("bid", "estimated_value", "shading"):
-        assert frame[name][0] == pytest.approx(run.agents[0].outputs(found.rows.to_numpy())[name][0])
-    with pytest.raises(gamelens.InputError, match="missing"):
-        found.what_if({found.rows.columns[0]: None})
-
-
-def test_the_saved_table_and_map_are_the_response_to_the_two_main_inputs(found, tmp_path):
-    table = pd.read_csv(found.save(tmp_path, figures=False) / "response.csv")
-    assert list(table)[:2] == list(found.importance.index[:2])
-    np.testing.assert_allclose(table["output"], 10 * table["a"] * table["b"] + TABLE["c"].mean())
-    pd.testing.assert_frame_equal(table, found.what_if({name: table[name].unique() for name in list(table)[:2]}))
-
-
-def test_the_map_has_the_first_input_across_and_hatches_what_is_never_met():
-    table = TABLE[TABLE["c"] < TABLE["a"]]
-    figure = Figure()
-    axes = figure.add_subplot()
-    assert gamelens.explain_model(product, table).plot.response("a", "c", ax=axes) is figure
-    mesh, hatched, dots = axes.collections
-    a, c = (np.linspace(table[name].min(), table[name].max(), 21) for name in "ac")
-    np.testing.assert_allclose(mesh.get_array(), 10 * table["b"].mean() * a + c[:, None])
-    assert (np.diff(dots.get_offsets()) < 0.05).all()
-    assert len(hatched.get_paths()[0].to_polygons()) + len(dots.get_offsets()) == 21 * 21
-
-
-def test_one_input_is_saved_if_only_one_matters_and_none_for_a_constant():
-    table = gamelens.explain_agent(takes_above(0.7), Offers())._tables()["response.csv"]
-    assert "weather" not in table
-    np.testing.assert_array_equal(table["chance of answer = take"], table["offer"] > 0.7)
-    constant = gamelens.explain_agent(lambda rows: np.full(len(rows), 7), Clock())
-    assert "response" not in constant.figures()
-    assert constant.what_if({"coin": 1})["count"][0] == 7
-
-
-def test_a_model_that_fails_between_its_rows_is_still_explained():
-    known = set(TABLE["a"])
-    found = gamelens.explain_model(lambda rows: rows["a"].where(rows["a"].isin(known)), TABLE, takes="frames")
-    assert "response" not in found.figures()
-    assert any("no figure of the response to a" in note for note in found.summary["notes"])
 
 
 def test_an_input_keeps_its_name_beside_a_result():
@@ -356,7 +236,7 @@ def test_a_noisy_model_need_not_make_the_same_choices_again(when_explained, when
     def erratic(rows):
         return np.where(rng.random(len(rows)) < chance[0], "sulk", np.where(rows["a"] > 0.5, "fight", "wait"))
 
-    found = gamelens.explain_model(erratic, TABLE, stochastic=True, tolerance=0.5, **FEW)
+    found = gamelens.explain_model(erratic, TABLE, stochastic=True, budget=2000, **FEW)
     chance[0] = when_asked
     answer = found.what_if({"a": 1})
     assert answer["chance of choice sulk"].item() == pytest.approx(when_asked, abs=0.05)

@@ -39,10 +39,11 @@ def test_exact_agrees_with_brute_force_on_weighted_and_discrete_data(features, s
 
 def test_exact_agrees_with_shap():
     (rows, background), model = tables(11, 0, background=150), random_network(11, 0)
-    theirs = shap.ExactExplainer(model, shap.maskers.Independent(background, 150))(rows, silent=True)
+    theirs = shap.KernelExplainer(model, background)
+    values = theirs.shap_values(rows, nsamples=2**11, l1_reg=False, silent=True)  # from every coalition
     ours = shapley_values(model, rows, background, "exact").to_shap()
-    np.testing.assert_allclose(ours.values, theirs.values, atol=1e-10)
-    np.testing.assert_allclose(ours.base_values, theirs.base_values, atol=1e-10)
+    np.testing.assert_allclose(ours.values, values, atol=1e-10)
+    np.testing.assert_allclose(ours.base_values, theirs.expected_value, atol=1e-10)
 
 
 @given(st.sampled_from(["exact", "partition", *SAMPLED]), st.integers(2, 12), seeds)

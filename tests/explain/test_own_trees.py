@@ -66,7 +66,10 @@ LINKED = {
     "lightgbm, frame": lambda: (lightgbm.LGBMClassifier(**QUIET).fit(FRAME, CLASSES).predict_proba, FRAME),
     "lightgbm, booster": lambda: (lightgbm.LGBMClassifier(**QUIET).fit(GAPPY, Y > 1).booster_.predict, GAPPY),
     "lightgbm, tweedie": lambda: (lgbm(objective="tweedie").fit(X, Y**2).predict, X),
-    "xgboost, frame": lambda: (xgboost.XGBClassifier(**FEW, enable_categorical=True).fit(FRAME, Y > 1).predict_proba, FRAME),
+    "xgboost, frame": lambda: (
+        xgboost.XGBClassifier(**FEW, enable_categorical=True).fit(FRAME, Y > 1).predict_proba,
+        FRAME,
+    ),
     "xgboost, classes": lambda: (xgboost.XGBClassifier(**FEW).fit(GAPPY, CLASSES).predict_proba, GAPPY),
     "xgboost, counts": lambda: (xgboost.XGBRegressor(**FEW, objective="count:poisson").fit(X, np.abs(Y)).predict, X),
 }
@@ -140,7 +143,9 @@ def test_sampling_within_linked_trees_draws_what_it_would_from_a_black_box(mixed
     rows = np.random.default_rng(1).normal(size=(600, 30))
     model = lightgbm.LGBMClassifier(**QUIET | {"n_estimators": 15}).fit(rows, rows.sum(axis=1) > 0)
     assert model.feature_importances_.all()
-    found, truth = (shapley_values(own, rows[:2], rows[-40:], tolerance=0.2) for own in (model, hidden(model.predict_proba)))
+    found, truth = (
+        shapley_values(own, rows[:2], rows[-40:], tolerance=0.2) for own in (model, hidden(model.predict_proba))
+    )
     assert (len(mixed_in_trees), found.method) == (1, "permutation")
     np.testing.assert_allclose(found.values, truth.values, atol=1e-12)
     np.testing.assert_allclose(found.stderr, truth.stderr, atol=1e-9)

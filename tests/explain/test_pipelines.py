@@ -91,7 +91,9 @@ def test_values_and_pairs_are_the_black_boxs_at_no_model_rows(name):
 def test_a_classifier_never_mixes_the_columns_that_it_drops():
     model = make_pipeline(prepared(), lightgbm.LGBMClassifier(**QUIET)).fit(FLATS, np.where(RENT > 4, "dear", "cheap"))
     options = {"groups": {"flat": ["area", "heating"]}, "weights": np.arange(15), "background_is_sample": True}
-    found, truth = (shapley_values(own, FLATS[:20], BACKGROUND, **options) for own in (model, hidden(model.predict_proba)))
+    found, truth = (
+        shapley_values(own, FLATS[:20], BACKGROUND, **options) for own in (model, hidden(model.predict_proba))
+    )
     assert (found.model_rows < truth.model_rows / 2).all()
     np.testing.assert_allclose(found.values, truth.values, atol=1e-12)
     np.testing.assert_allclose(found.background_spread, truth.background_spread, atol=1e-12)

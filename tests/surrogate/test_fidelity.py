@@ -29,7 +29,8 @@ def fit(policy, **recipe):
     return fit_surrogate(policy, recipe.sample(clusters(), DOMAIN, np.random.default_rng(0)), DOMAIN, "wxyz", recipe)
 
 
-def test_a_high_r2_is_not_fidelity_but_mixed_rows_bring_it():
+def test_a_high_r2_is_not_fidelity_but_mixed_rows_bring_it(monkeypatch):
+    monkeypatch.setattr(fidelity, "STAGES", (fidelity.STAGES[0]._replace(mixed_rows=10_000),))
     policy = random_network(4, 3, gain=4)
     plain, mixed = (fit(policy, plain=p, noise=0.01) for p in (True, False))
     assert plain.r2 > 0.99
@@ -49,13 +50,17 @@ def test_the_dataset_is_even_over_outcomes_and_its_splits_share_no_match():
         assert 0 <= part.rows.min() <= part.rows.max() <= 1
 
 
-def test_a_policy_that_trees_cannot_follow_is_refused():
+def test_a_policy_that_trees_cannot_follow_is_refused_without_further_stages(monkeypatch):
+    first, *later = fidelity.STAGES
+    monkeypatch.setattr(fidelity, "STAGES", (first._replace(mixed_rows=5000, rounds=30), *later))
     fitted = fit(lambda rows: np.sin(900 * rows.sum(axis=1)))
+    assert fitted.mixed_rows == 5000
     with pytest.raises(UnfaithfulSurrogateError, match=r"gamelens explain.*--max-error"):
         require_faithful(fitted, Recipe(), "it")
 
 
-def test_a_slanted_step_is_followed():
+def test_a_slanted_step_is_followed(monkeypatch):
+    monkeypatch.setattr(fidelity, "STAGES_FOR_STEPS", fidelity.STAGES_FOR_STEPS[:2])  # which must be enough
     rng, recipe = np.random.default_rng(0), Recipe(explained_rows=50, background_rows=30)
     rows = rng.random((5000, 4))
     sample = recipe.sample_of_table(rows, np.ones(len(rows)), DOMAIN, rng)

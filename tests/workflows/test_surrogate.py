@@ -7,6 +7,7 @@ import xgboost
 
 from gamelens import load_agent
 from gamelens.explain import attribution_error
+from gamelens.surrogate import fidelity
 from gamelens.workflows.evolve import evolve
 from gamelens.workflows.surrogate import surrogate
 from tests.reference import brute_force_shapley
@@ -40,8 +41,9 @@ def test_the_written_explanation_is_the_players(gamelens, gdd):
 
 
 def test_a_constant_player_is_called_constant_and_not_ranked(tmp_path):
-    run = evolve(out=tmp_path, objective="team", generations=300, figures=False).folder
-    (result,) = surrogate(run, agents=[0], plain=True)
+    run = evolve(out=tmp_path, generations=2, population=6, step_size=0.003, figures=False).folder
+    assert 0 < load_agent(run)(np.random.default_rng(0).random((100, 4))).std() < 0.001  # its weights stay near zero
+    (result,) = surrogate(run, agents=[0], plain=True, trees="random-forest")
     assert "hardly reacts" in result.summary["findings"][0]
     assert result.summary["importance"] == []
     assert not (result.folder / "beeswarm.png").exists()
@@ -57,7 +59,8 @@ def test_other_choices_coexist_and_state_their_error(gdd):
     assert pd.read_csv(early.folder / "background.csv").median().between(0.2, 0.4).all()
 
 
-def test_a_missed_gate_writes_nothing(gamelens, gdd):
+def test_a_missed_gate_writes_nothing(gamelens, gdd, monkeypatch):
+    monkeypatch.setattr(fidelity, "STAGES", (fidelity.Stage(5000, 20, 1.0),))
     assert "gamelens explain" in gamelens("surrogate", gdd, "--max-error", 0.001, fails=True)
     assert not (gdd / "surrogate").exists()
 
