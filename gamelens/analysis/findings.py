@@ -126,7 +126,7 @@ def _leader(names: Sequence[str], ranking: Importance) -> str:
 def _about(found: Explanation, output: str) -> list[str]:
     own, ranking = found.by_output[output], found.rankings[output]
     if found.is_constant(output):
-        level = found.shares @ found.true_values(output).predictions
+        level = float(found.shares @ found.true_values(output).predictions)
         who = found.subject if len(found.outputs) == 1 else f"{found.subject}: the {output}"
         return [
             f"{who} hardly reacts to its inputs in these rows. The {output} is nearly constant at {rounded(level, 4)}, "

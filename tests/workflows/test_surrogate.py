@@ -41,10 +41,10 @@ def test_the_written_explanation_is_the_players(gamelens, gdd):
 
 
 def test_a_constant_player_is_called_constant_and_not_ranked(tmp_path):
-    run = evolve(out=tmp_path, generations=2, population=6, step_size=0.003, figures=False).folder
-    assert 0 < load_agent(run)(np.random.default_rng(0).random((100, 4))).std() < 0.001  # its weights stay near zero
+    run = evolve(out=tmp_path, generations=2, population=6, step_size=0.01, figures=False).folder
+    assert 0 < load_agent(run)(np.random.default_rng(0).random((100, 4))).std() < 0.003  # its weights stay near zero
     (result,) = surrogate(run, agents=[0], plain=True, trees="random-forest")
-    assert "hardly reacts" in result.summary["findings"][0]
+    assert "hardly reacts" in result.summary["findings"][1]  # after the warning about its training
     assert result.summary["importance"] == []
     assert not (result.folder / "beeswarm.png").exists()
 
