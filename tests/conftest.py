@@ -7,6 +7,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import hypothesis
 import pytest
+from filelock import FileLock
 
 from gamelens.cli import main
 from gamelens.runs import store
@@ -19,9 +20,25 @@ hypothesis.settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")
-def default_run(tmp_path_factory):
+def made_once(tmp_path_factory):
+    """`made_once(name, make)` is a folder that `make(folder)` fills, once for all the processes that run tests."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def made(name, make):
+        with FileLock(root / f"{name}.lock"):
+            if not (root / f"{name}.made").exists():
+                make(root / name)
+                (root / f"{name}.made").touch()
+        return root / name
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def default_run(made_once):
     """`gamelens evolve` with its defaults. Read only: `gdd` is a copy to write in."""
-    return evolve(out=tmp_path_factory.mktemp("default") / "gdd").folder
+    return made_once("gdd", lambda folder: evolve(out=folder))
 
 
 @pytest.fixture
@@ -48,8 +65,8 @@ def gamelens(monkeypatch, capsys, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def default_auction(tmp_path_factory):
-    return train(out=tmp_path_factory.mktemp("default") / "auction").folder
+def default_auction(made_once):
+    return made_once("auction", lambda folder: train(out=folder))
 
 
 @pytest.fixture

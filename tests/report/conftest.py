@@ -1,6 +1,7 @@
 """Reports that are built once, and headless Chromium with the network off."""
 
 import shutil
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -28,46 +29,72 @@ def risk(rows):
 """
 
 
+class Tabs:
+    """Tests share them, since a new tab costs more than most tests do."""
+
+    def __init__(self, context, blank):
+        self.context, self.blank, self.complaints = context, blank, []
+
+    def tab(self, number):
+        if number == len(self.context.pages):
+            page, complain = self.context.new_page(), self.complain
+            page.on("console", lambda message: complain(message.text))
+            page.on("pageerror", lambda error: complain(error))
+            page.on("dialog", lambda dialog: complain(dialog.message) or dialog.dismiss())
+            page.on("request", lambda own: own.url.startswith(("file:", "data:", "blob:")) or complain(own.url))
+        return self.context.pages[number]
+
+    def complain(self, what):
+        self.complaints.append(what)
+
+    def clear(self):
+        for page in self.context.pages:
+            page.goto(self.blank.as_uri())
+            page.emulate_media(media="null")
+            page.mouse.move(0, 0)
+        complaints, self.complaints = self.complaints, []
+        return complaints
+
+
 @pytest.fixture(scope="module")
-def browser():
+def tabs(tmp_path_factory):
     if not (program := next(filter(None, map(shutil.which, BROWSERS)), None)):
         pytest.skip("Neither Chromium nor Chrome is installed")
+    (blank := tmp_path_factory.mktemp("tabs") / "blank.html").touch()
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        context = playwright.chromium.launch(executable_path=program).new_context(offline=True)
+        context.set_default_timeout(60_000)
+        yield Tabs(context, blank)
 
 
 @pytest.fixture
-def open_report(browser):
-    context, complaints = browser.new_context(offline=True, viewport={"width": 1400, "height": 900}), []
-    context.set_default_timeout(60_000)
+def open_report(tabs):
+    numbers = count()
 
     def opened(file, address="", width=None):
-        page = context.new_page()
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("dialog", lambda dialog: complaints.append(dialog.message) or dialog.dismiss())
-        page.on("request", lambda own: own.url.startswith(("file:", "data:", "blob:")) or complaints.append(own.url))
-        if width:
-            page.set_viewport_size({"width": width, "height": 800})
+        page = tabs.tab(next(numbers))
+        page.set_viewport_size({"width": width, "height": 800} if width else {"width": 1400, "height": 900})
         page.goto(file.as_uri() + address)
         return page
 
     yield opened
-    context.close()
-    assert not complaints
+    assert not tabs.clear()
 
 
 @pytest.fixture(scope="session")
-def players(default_run, tmp_path_factory):
+def players(default_run, made_once):
     """A run with its report. Read only."""
-    folder = shutil.copytree(default_run, tmp_path_factory.mktemp("report") / "gdd")
-    surrogate(folder, agents=[0], figures=False)
-    explain(folder, agents=[0, 1], figures=False)
-    explain(folder, agents=[1], checkpoint=100, figures=False)
-    for agent in (0, 1):
-        payoff(folder, agents=[agent], among=["outsiders"], matches=100, figures=False)
-    report(folder)
-    return folder
+
+    def make(folder):
+        shutil.copytree(default_run, folder)
+        surrogate(folder, agents=[0], figures=False)
+        explain(folder, agents=[0, 1], figures=False)
+        explain(folder, agents=[1], checkpoint=100, figures=False)
+        for agent in (0, 1):
+            payoff(folder, agents=[agent], among=["outsiders"], matches=100, figures=False)
+        report(folder)
+
+    return made_once("players", make)
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,11 @@
 """Figures that a second process helps to draw."""
 
-import os
 import subprocess
 import sys
 import time
 from functools import partial
 
+import joblib
 import matplotlib as mpl
 import pandas as pd
 import pytest
@@ -15,7 +15,7 @@ from gamelens.report.second_core import DRAWN, begin_figures, second_core
 from gamelens.report.style import axes_for
 from gamelens.report.training_figures import curves
 
-pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+pytestmark = pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
 
 
 def drawings(*titles, measure="y"):

@@ -1,16 +1,18 @@
 import socket
 from dataclasses import replace
+from functools import partialmethod
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from gamelens import load
+from gamelens import Run, load
 from gamelens.api.training import Training
-from gamelens.studies import STUDIES, workers
+from gamelens.studies import STUDIES, bidder_measures, workers
 from gamelens.studies.declaration import Claim
 from gamelens.studies.results import COLUMNS
+from gamelens.surrogate import fidelity
 from gamelens.workflows.study import study
 from tests.workflows.sweeps import results_of, write_sweep
 
@@ -63,7 +65,10 @@ def test_every_study_reaches_a_statistic_for_its_claims_and_shared_runs_train_on
             if (small := shrunk(full)) and "0.01" not in label and "0.08" not in label
         }
         monkeypatch.setitem(STUDIES, name, replace(own, conditions=conditions))
-    results = study(["all"], tmp_path, seeds=1, workers=2, figures=False)
+    monkeypatch.setattr(bidder_measures, "TIMED_ROWS", 2)
+    monkeypatch.setattr(fidelity, "STAGES", [fidelity.Stage(5000, 10, 1.0)])
+    monkeypatch.setattr(Run, "explain", partialmethod(Run.explain, explained_rows=20, background_rows=100))
+    results = study(["all"], tmp_path, seeds=1, workers=1, figures=False)
     assert len(results) == 11
     assert not any(result.summary["failed"] for result in results)
     unjudged = [v["claim"] for result in results for v in result.summary["verdicts"] if v["estimate"] is None]
