@@ -28,8 +28,10 @@ Workers = Callable[[Calls], Iterator[Outcome]]
 def workers_for(count: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
     if scheduler is not None:
         return _cluster(scheduler)
-    count = count or joblib.cpu_count()
-    return _processes(count) if count > 1 else nullcontext(lambda calls: (attempt(*call) for call in calls))
+    cores = joblib.cpu_count()
+    if (count or cores) == 1:
+        return nullcontext(lambda calls: (attempt(*call) for call in calls))
+    return _processes(min(count or cores, cores))  # more would only take memory
 
 
 class NoWorkersError(Exception):
