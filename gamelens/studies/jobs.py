@@ -21,6 +21,7 @@ from gamelens.runs.user_code import UserCode, split_reference
 
 Reading = tuple[str, str | None, int | None, float]  # measure, feature, step, value
 
+VERSION = version("gamelens")
 # Thread limits belong to the whole process, so a worker with several threads still runs one job at a time.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -102,4 +103,4 @@ def attempt(job: Job, given: Any) -> Outcome:
 
 
 def _digest(*parts: object) -> str:
-    return digest(to_json([version("gamelens"), FORMAT_VERSION, *parts]))[:10]
+    return digest(to_json([VERSION, FORMAT_VERSION, *parts]))[:10]
