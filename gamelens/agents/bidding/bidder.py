@@ -28,6 +28,7 @@ class Bidder(Agent):
     shading: Shading
     memory: int = 0  # older records that the shading rule learns from as well
     kept: Arrays = field(default_factory=dict)
+    explores: bool = True  # if not, it bids its mean shading until its next update
     _table: tuple[list[Any], Array] | None = None  # of shadings, with the state that it was filled from
 
     action = "bid"
@@ -44,6 +45,7 @@ class Bidder(Agent):
         item, ctr = self.allocator.choose(rows, self.values, rng)
         value = self.values[item]
         mean, sigma = self.shading.distribution(ctr, value)
+        sigma = sigma if self.explores else np.zeros(len(rows))
         draw = mean if rng is None else mean + sigma * rng.standard_normal(len(rows))
         shading, estimate = np.clip(draw, 0, 1), ctr * value
         outputs = {"bid": shading * estimate, "item": item, "ctr": ctr, "value": value}
@@ -54,6 +56,9 @@ class Bidder(Agent):
     def update(self, experience: Experience) -> None:
         won = experience.feedback["won"]
         self.allocator.update(experience.rows[won], experience.outputs["item"][won], experience.feedback["click"][won])
+        if not self.explores:  # these auctions say nothing of other shadings
+            self.explores = True
+            return
         log = experience.outputs | experience.feedback
         log = {name: np.concatenate([self.kept.get(name, new[:0]), new]) for name, new in log.items()}
         if len(log["won"]) >= LEAST_RECORDS:
@@ -109,6 +114,8 @@ class Bidder(Agent):
             "values": self.values,
             "memory": self.memory,
         }
+        if not self.explores:
+            own["explores"] = False
         parts = {"own": own, "allocator": vars(self.allocator), "shading": vars(self.shading)}
         arrays = {f"{part}.{name}": np.array(value) for part, named in parts.items() for name, value in named.items()}
         return arrays | {"rule": np.array(type(self.shading).__name__)}

@@ -11,9 +11,13 @@ from gamelens.report.training_figures import curves
 from gamelens.scenarios.auction.settings import TrainSettings
 
 TITLES = {"ctr_rmse": "Click-rate RMSE", "ctr_bias": "Click-rate bias"}
+DECIMALS = 10  # an oracle's regrets and errors are rounding, which would otherwise fill their panels
+WILD_BIAS = 10  # an untrained click model is out by powers of ten
+RATIO_RANGE = (0, 1.1)
 
 
 def training_drawings(table: pd.DataFrame, settings: TrainSettings) -> Drawings:
+    table = table.round(DECIMALS)
     runs = (
         f"Lines are means and bands are ranges over {settings.num_runs} runs." if settings.num_runs > 1 else "One run."
     )
@@ -23,11 +27,11 @@ def training_drawings(table: pd.DataFrame, settings: TrainSettings) -> Drawings:
 
     def adjust(axes: Axes, measure: str) -> None:
         axes.set_title(TITLES.get(measure, axes.get_title()))
-        if measure == "ctr_bias" and table[measure].max() > 10:  # an untrained model is out by powers of ten
+        if measure == "ctr_bias" and table[measure].max() > WILD_BIAS:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:.0e}")
         if measure == "best_response_ratio" and table[measure].min() < 0:
-            axes.set_ylim(0, 1.1)
+            axes.set_ylim(*RATIO_RANGE)
 
     return {
         "learning_curves": partial(curves, table, "iteration", "agent", own, "Bidders in training", caption, adjust),

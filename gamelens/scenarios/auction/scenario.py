@@ -25,6 +25,7 @@ from gamelens.scenarios.auction.failure import failure
 from gamelens.scenarios.auction.gap import credit_gap
 from gamelens.scenarios.auction.settings import TrainSettings, train_settings
 from gamelens.scenarios.auction.subject import BidderSubject
+from gamelens.scenarios.auction.summary import summarise
 from gamelens.scenarios.auction.world import auction_game
 from gamelens.scenarios.scenario import Field, Scenario, Summary
 from gamelens.settings.base import Config
@@ -66,7 +67,7 @@ class AuctionScenario(Scenario[AdAuction]):
         return settings
 
     def roster(self, game: AdAuction, settings: TrainSettings) -> list[str]:
-        return [name for name, _ in settings.roster()]
+        return settings.agent_names()
 
     def schedule(self, settings: TrainSettings) -> tuple[int, list[int]]:
         return settings.num_runs, [*range(0, settings.num_iter, settings.checkpoint_every), settings.num_iter]
@@ -88,7 +89,7 @@ class AuctionScenario(Scenario[AdAuction]):
     def judge(
         self, game: AdAuction, settings: TrainSettings, field: Field, agents: Sequence[Agent], metrics: pd.DataFrame
     ) -> Summary:
-        return training.summarise(metrics, settings)
+        return summarise(metrics, settings)
 
     def notes(self, summary: Summary) -> list[str]:
         return []

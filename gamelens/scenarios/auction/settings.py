@@ -1,5 +1,6 @@
 """The settings of `gamelens train`: AuctionGym's file format, with our additions."""
 
+from collections import Counter
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -14,7 +15,10 @@ HIDDEN_FEATURES = 2
 MAX_AGENTS = 1000
 MAX_CELLS = 100_000_000  # of one iteration's arrays
 MAX_ROUNDS = 10**10  # of a whole run
-EXPLORING = {"gamma_sigma": 0.045, "init_gamma": 1.0}
+CELLS_OF_A_TURN = 20  # its outputs and feedback, beside its context and its items
+USUAL_SIGMA = 0.045
+LEAST_SIGMA = 1e-4  # any less counts as none: single precision could not tell the draws from their mean
+EXPLORING = {"gamma_sigma": USUAL_SIGMA, "init_gamma": 1.0}
 AUCTIONS = {"first": "FirstPrice", "second": "SecondPrice"}
 ESTIMATORS = {
     "dm": ("ValueLearningBidder", {"inference": "policy"}),
@@ -64,10 +68,15 @@ class AllocatorSettings(_Typed):
 
 
 class BidderArguments(Settings):
-    gamma_sigma: float | None = Field(None, ge=1e-4, le=1)
+    gamma_sigma: float | None = Field(None, ge=0, le=1)
     init_gamma: float | None = Field(None, ge=0, le=2)
     inference: Literal["search", "policy"] | None = None
     loss: Literal["REINFORCE", "REINFORCE_offpolicy", "PPO", "TRPO"] | None = None
+
+    @property
+    def explores_late(self) -> bool:
+        """In AuctionGym `gamma_sigma` is a learner's noise before its first update. Nothing can be learned from none."""
+        return self.gamma_sigma is not None and self.gamma_sigma < LEAST_SIGMA
 
 
 class BidderSettings(_Typed):
@@ -154,6 +163,12 @@ class TrainSettings(Settings):
     def _check(self) -> Self:
         if sum(agent.num_copies or 1 for agent in self.agents) + len(self.bidder or ()) > MAX_AGENTS:
             raise ValueError(f"agents and their num_copies come to more than {MAX_AGENTS}")
+        self._require_sizes_that_agree()
+        self._require_distinct_names()
+        self._require_affordable()
+        return self
+
+    def _require_sizes_that_agree(self) -> None:
         observed, roster = self.obs_embedding_size, self.roster()
         if observed > self.embedding_size:
             raise ValueError(f"obs_embedding_size ({observed}) exceeds embedding_size ({self.embedding_size})")
@@ -163,11 +178,6 @@ class TrainSettings(Settings):
             raise ValueError(
                 f"num_participants_per_round ({self.num_participants_per_round}) exceeds the {len(roster)} agents"
             )
-        for key, names in (("agents", [name for name, _ in roster]), ("features", self.feature_names())):
-            if repeated := [name for name in names if names.count(name) > 1]:
-                raise ValueError(f"{key}: two have the name {repeated[0]!r}")
-        if reserved := set(RESERVED_NAMES) & set(self.feature_names()):
-            raise ValueError(f"features: explanations need the name {reserved.pop()!r} for themselves")
         for k, agent in enumerate(self.agents):
             for key, wanted, source in (
                 ("embedding_size", observed, "obs_embedding_size"),
@@ -175,14 +185,22 @@ class TrainSettings(Settings):
             ):
                 if (given := getattr(agent.allocator.kwargs, key)) not in (None, wanted):
                     raise ValueError(f"agents.{k}.allocator.kwargs.{key} is {given}, but {source} is {wanted}")
-        width = self.embedding_size + max(agent.num_items for agent in self.agents) + 20
-        if self.rounds_per_iter * (self.num_participants_per_round * width + len(roster)) > MAX_CELLS:
+
+    def _require_distinct_names(self) -> None:
+        for key, names in (("agents", self.agent_names()), ("features", self.feature_names())):
+            if repeated := [name for name, count in Counter(names).items() if count > 1]:
+                raise ValueError(f"{key}: two have the name {repeated[0]!r}")
+        if reserved := set(RESERVED_NAMES) & set(self.feature_names()):
+            raise ValueError(f"features: explanations need the name {reserved.pop()!r} for themselves")
+
+    def _require_affordable(self) -> None:
+        width = self.embedding_size + max(agent.num_items for agent in self.agents) + CELLS_OF_A_TURN
+        if self.rounds_per_iter * (self.num_participants_per_round * width + len(self.roster())) > MAX_CELLS:
             raise ValueError(
                 "rounds_per_iter is too large for these participants, items and features. Use shorter iterations"
             )
         if self.rounds_per_iter * self.num_iter * self.num_runs > MAX_ROUNDS:
             raise ValueError(f"rounds_per_iter x num_iter x num_runs is above the limit of {MAX_ROUNDS:.0e}")
-        return self
 
     def roster(self) -> list[tuple[str, AgentSettings]]:
         """Every agent with its name. A copy's name ends in its place among all agents."""
@@ -192,6 +210,9 @@ class TrainSettings(Settings):
             copies = 1 if names.count(name) > 1 else None
             everyone.append(AgentSettings.load(name=name, num_copies=copies, num_items=self.agents[0].num_items))
         return [(f"{a.name} {place}" if a.num_copies else a.name, a) for place, a in enumerate(everyone, 1)]
+
+    def agent_names(self) -> list[str]:
+        return [name for name, _ in self.roster()]
 
     def learner_names(self) -> list[str]:
         """Of the user's own, which come last in the roster."""

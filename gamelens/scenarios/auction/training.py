@@ -1,8 +1,7 @@
-"""Bidders' training as a run, and what its metrics come to."""
+"""Bidders' training as a run, with checkpoints."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,10 @@ from gamelens.agents.bidding.learner import MakeLearner
 from gamelens.agents.bidding.own_bidder import OwnBidder
 from gamelens.aliases import Array, Progress
 from gamelens.games import AdAuction
-from gamelens.games.ad_metrics import MARKET, METRICS
+from gamelens.games.ad_metrics import METRICS
 from gamelens.runs.trained import Checkpoint
-from gamelens.scenarios.auction.failure import endings
 from gamelens.scenarios.auction.settings import TrainSettings
 from gamelens.scenarios.auction.world import untrained_bidders, untrained_learners
-
-LAST_ITERATIONS = 5
 
 
 def train(
@@ -31,7 +27,7 @@ def train(
     progress: Progress,
 ) -> Iterator[Checkpoint]:
     """One replicate, from where it stopped. Checkpoints count updates, so that number 0 is untrained."""
-    names = [name for name, _ in settings.roster()]
+    names = settings.agent_names()
 
     def with_metrics(checkpoint: Checkpoint) -> Checkpoint:
         measured = checkpoint.state["metrics"]
@@ -75,32 +71,3 @@ def _resumed(checkpoint: Checkpoint) -> list[Bidder]:
             bidder, key = name.split("/")
             weights[int(bidder)][key] = column
     return [Bidder.from_arrays(own) for own in weights]
-
-
-def summarise(table: pd.DataFrame, settings: TrainSettings) -> dict[str, Any]:
-    names, count = [name for name, _ in settings.roster()], min(LAST_ITERATIONS, -(-settings.num_iter // 3))
-    last = table[table["iteration"] >= settings.num_iter - count]
-    means = last.groupby("agent", sort=False)[list(METRICS)].mean()
-    market, price = means.iloc[0][list(MARKET)], "first" if settings.allocation == "FirstPrice" else "second"
-    span = f"{count} iterations" if count > 1 else "iteration"
-    best = means["net_utility"].idxmax()
-    findings = [
-        f"Trained {len(names)} bidders in {price}-price auctions: {settings.num_runs} x {settings.num_iter} iterations "
-        f"of {settings.rounds_per_iter:,} rounds.",
-        f"Mean of the last {span}: welfare {market['social_welfare']:,.0f}, "
-        f"revenue {market['revenue']:,.0f}, surplus {market['social_surplus']:,.0f}.",
-        *(
-            f"{name}: net utility {own['net_utility']:,.0f}, shading {own['shading']:.2f}, "
-            f"best-response ratio {own['best_response_ratio']:.2f}.".replace(" nan", " undefined")
-            for name, own in means.head(12).iterrows()
-        ),
-        f"The highest net utility, as a mean over the runs, is that of {best} (--agent {names.index(best)}).",
-    ]
-    return {
-        "runs": settings.num_runs,
-        "last_iterations": count,
-        **market.to_dict(),
-        "bidders": means.drop(columns=list(MARKET)).to_dict("index"),
-        "endings": endings(last),
-        "findings": findings,
-    }

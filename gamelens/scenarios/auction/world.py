@@ -13,7 +13,7 @@ from gamelens.agents.bidding.policy import NetworkPolicy
 from gamelens.aliases import Array
 from gamelens.games import AdAuction
 from gamelens.games.ad_world import ContextFeature, draw_catalogues
-from gamelens.scenarios.auction.settings import ESTIMATORS, BidderSettings, TrainSettings
+from gamelens.scenarios.auction.settings import ESTIMATORS, USUAL_SIGMA, BidderSettings, TrainSettings
 
 SAVED_CONTEXTS = 200  # with the bids of a user's learner
 
@@ -46,7 +46,8 @@ def untrained_bidders(settings: TrainSettings, game: AdAuction, run: int = 0) ->
                 agent.num_items, len(features), bool(agent.allocator.kwargs.thompson_sampling)
             )
         rule = _shading_rule(agent.bidder, catalogue.values, rng)
-        bidders.append(Bidder(tuple(f.name for f in features), index, catalogue.values, allocator, rule, agent.memory))
+        names, late = tuple(feature.name for feature in features), agent.bidder.kwargs.explores_late
+        bidders.append(Bidder(names, index, catalogue.values, allocator, rule, agent.memory, explores=not late))
     return bidders
 
 
@@ -67,6 +68,8 @@ def _shading_rule(bidder: BidderSettings, values: Array, rng: np.random.Generato
     gamma, sigma = bidder.kwargs.init_gamma, bidder.kwargs.gamma_sigma
     if gamma is None or sigma is None:
         return shading.Truthful()
+    if bidder.kwargs.explores_late:
+        sigma = USUAL_SIGMA
     if bidder.type == "EmpiricalShadedBidder":
         return shading.Empirical(gamma, sigma)
     if bidder.kwargs.inference == "search":
