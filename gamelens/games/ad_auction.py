@@ -81,6 +81,7 @@ class AdAuction(Game):
             details={
                 "context": state,
                 "click_rate": click_rates,
+                "worth": click_rates * values,
                 "to_beat": np.where(won, runner_up, np.maximum(np.where(bids == top, runner_up, top), self.reserve)),
                 "price": np.maximum(price[:, 0], self.reserve),
             },

@@ -1,7 +1,5 @@
 """How a bidder did in a batch of auctions, judged with what only the simulator knows."""
 
-from typing import Any
-
 import numpy as np
 
 from gamelens.aliases import Array
@@ -13,6 +11,7 @@ MEANS = ("ctr_rmse", "ctr_bias", "shading", "best_expected_value", "best_respons
 MARKET = ("revenue", "social_surplus", "social_welfare")
 METRICS = (*SUMS, *MEANS, *MARKET)
 SHADING_STEPS, DECILES = 100, 10
+TINY = 1e-200  # keeps a divisor from zero
 
 
 def auction_metrics(game: AdAuction, record: Record) -> Array:
@@ -23,14 +22,14 @@ def auction_metrics(game: AdAuction, record: Record) -> Array:
     )
 
 
-def _of_bidder(game: AdAuction, record: Record, agent: int) -> list[Any]:
+def _of_bidder(game: AdAuction, record: Record, agent: int) -> list[float]:
     own = record.experience(agent)
     if own is None:
         return [0.0] * len(SUMS) + [np.nan] * len(MEANS)
     turns, catalogue = record.turns_of(agent), game.catalogues[agent]
     bid, ctr, value, shading = (own.outputs[name] for name in ("bid", "ctr", "value", "shading"))
     won, true_ctr, to_beat = own.feedback["won"], record.details["click_rate"][turns], record.details["to_beat"][turns]
-    price, worth = record.details["price"][turns[:2]], true_ctr * value
+    price, worth = record.details["price"][turns[:2]], record.details["worth"][turns]
     best = (catalogue.click_rates(record.details["context"][turns[:2]]) * catalogue.values).max(axis=1)
     surplus = won * (worth - price)
     return [
@@ -41,7 +40,7 @@ def _of_bidder(game: AdAuction, record: Record, agent: int) -> list[Any]:
         (price - to_beat)[won].sum(),
         np.maximum(price - bid, 0)[~won & (price < worth)].sum(),
         np.sqrt(np.mean((ctr - true_ctr) ** 2)),
-        np.mean(ctr[won] / np.maximum(true_ctr[won], 1e-200)) if won.any() else np.nan,
+        (ctr[won] / np.maximum(true_ctr[won], TINY)).mean() if won.any() else np.nan,
         shading.mean(),
         best.mean(),
         best_response_ratio(surplus, ctr * value, worth, to_beat, game.first_price),
@@ -55,7 +54,7 @@ def best_response_ratio(surplus: Array, estimate: Array, worth: Array, to_beat: 
     the other half, both ways round.
     """
     decile = np.searchsorted(np.quantile(estimate, np.arange(1, DECILES) / DECILES), estimate)
-    least_winning = np.floor(np.minimum(to_beat / np.maximum(estimate, 1e-200), 1) * SHADING_STEPS).astype(int) + 1
+    least_winning = np.floor(np.minimum(to_beat / np.maximum(estimate, TINY), 1) * SHADING_STEPS).astype(int) + 1
     shape = (2, DECILES, SHADING_STEPS + 2)
     cells = np.ravel_multi_index((np.arange(len(estimate)) % 2, decile, least_winning), shape)
 

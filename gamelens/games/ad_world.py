@@ -9,9 +9,12 @@ import numpy as np
 from gamelens.aliases import Array
 from gamelens.games.game import Feature
 
+LOWEST_LOGIT = -700  # its odds against are still a float
+LOG_VALUE_MEAN, LOG_VALUE_SPREAD, HIGHEST_INTERCEPT = 0.1, 0.2, -3  # AuctionGym's
+
 
 def sigmoid(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-np.maximum(logits, -700)))
+    return 1 / (1 + np.exp(-np.maximum(logits, LOWEST_LOGIT)))
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ def draw_catalogues(item_counts: Sequence[int], features: int, spread: float, se
     """In AuctionGym's order (Jeunen, Murphy and Allison), so that one seed gives the same world in both."""
     rng = np.random.default_rng(seed)
     embeddings = [rng.normal(0, spread, (items, features)) for items in item_counts]
-    values = [rng.lognormal(0.1, 0.2, items) for items in item_counts]
-    intercepts = [-3 - rng.random(items) for items in item_counts]
+    values = [rng.lognormal(LOG_VALUE_MEAN, LOG_VALUE_SPREAD, items) for items in item_counts]
+    intercepts = [HIGHEST_INTERCEPT - rng.random(items) for items in item_counts]
     return [Catalogue(*parts) for parts in zip(embeddings, values, intercepts, strict=True)]
 
 

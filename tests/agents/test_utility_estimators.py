@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 import torch
+from scipy.sparse import csr_array
+from sklearn.linear_model import LogisticRegression
 
 from gamelens.agents.bidding import utility_estimators as estimators
 from gamelens.agents.bidding.calibration import calibrate, no_evidence
+from gamelens.agents.bidding.logistic import fit_logistic
 from gamelens.agents.bidding.policy import NetworkPolicy
 from gamelens.agents.bidding.policy_training import network_jacobian, network_means
 from gamelens.agents.bidding.utility_model import UtilityModel
@@ -89,6 +92,17 @@ def test_the_utility_model_finds_the_best_shading_without_being_told_the_rule(fi
     utilities, slopes = model.utilities(shadings)
     assert shadings[utilities.mean(axis=1).argmax(), 0] == pytest.approx(best, abs=0.07)
     np.testing.assert_allclose(slopes, (model.utilities(shadings + 1e-7)[0] - utilities) / 1e-7, atol=1e-5)
+    weights = rng.random((40_000, 2))
+    np.testing.assert_allclose(model.totals(shadings[:, 0], weights), utilities @ weights, atol=1e-9)
+
+
+def test_a_sparse_logistic_fit_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    inputs, targets = rng.normal(size=(200, 6)) * (rng.random((200, 6)) < 0.4), rng.integers(2, size=200)
+    peer = LogisticRegression(fit_intercept=False, tol=1e-10).fit(inputs, targets)
+    dense, sparse = (fit_logistic(own, targets, np.zeros(6), np.eye(6)) for own in (inputs, csr_array(inputs)))
+    np.testing.assert_allclose(sparse, peer.coef_[0], atol=1e-5)
+    np.testing.assert_allclose(sparse, dense, atol=1e-13)  # by the same steps
 
 
 @pytest.mark.parametrize("estimator", ["dm", "ips", "dr"])

@@ -29,7 +29,7 @@ class Bidder(Agent):
     memory: int = 0  # older records that the shading rule learns from as well
     kept: Arrays = field(default_factory=dict)
     explores: bool = True  # if not, it bids its mean shading until its next update
-    _table: tuple[list[Any], Array] | None = None  # of shadings, with the state that it was filled from
+    _table: tuple[list[object], Array] | None = None  # of shadings, with the state that it was filled from
 
     action = "bid"
     explores_widely = True
@@ -38,7 +38,7 @@ class Bidder(Agent):
     def policy(self, rows: Array) -> Arrays:
         return self._decide(rows, None)
 
-    def act(self, rows: Array, memory: Any, rng: np.random.Generator) -> Arrays:
+    def act(self, rows: Array, memory: object, rng: np.random.Generator) -> Arrays:
         return self._decide(rows, rng)
 
     def _decide(self, rows: Array, rng: np.random.Generator | None) -> Arrays:

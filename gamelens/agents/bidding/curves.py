@@ -4,17 +4,23 @@ import numpy as np
 
 from gamelens.aliases import Array
 
+TINY = 1e-100  # keeps a divisor from zero
 ODDS_OCTAVES = 28  # no rule tells apart odds beyond this power of two
 RATE_KNOTS = np.array([-16.0, -8, -4, -2, 0, 2, 4, 8, 16])  # logits of the estimated click rate
 
 
 def hats(points: Array, knots: Array) -> Array:
     """(points, knots): the weights of linear interpolation."""
-    places = np.interp(points, knots, np.arange(len(knots)))
-    left, rows = np.minimum(places.astype(int), len(knots) - 2), np.arange(len(points))
     weights = np.zeros((len(points), len(knots)))
-    weights[rows, left], weights[rows, left + 1] = left + 1 - places, places - left
+    np.put_along_axis(weights, *neighbours(points, knots), axis=1)
     return weights
+
+
+def neighbours(points: Array, knots: Array) -> tuple[Array, Array]:
+    """The two knots around each point, and their weights in linear interpolation: both (points, 2)."""
+    places = np.interp(points, knots, np.arange(len(knots)))
+    left = np.minimum(places.astype(int), len(knots) - 2)
+    return np.column_stack([left, left + 1]), np.column_stack([left + 1 - places, places - left])
 
 
 def smoothness(knots: int, on_steps: float, on_size: float) -> Array:
@@ -24,5 +30,5 @@ def smoothness(knots: int, on_steps: float, on_size: float) -> Array:
 
 
 def logit(rates: Array) -> Array:
-    odds = rates / np.maximum(1 - rates, 1e-100)
+    odds = rates / np.maximum(1 - rates, TINY)
     return np.log(np.clip(odds, 2.0**-ODDS_OCTAVES, 2.0**ODDS_OCTAVES))

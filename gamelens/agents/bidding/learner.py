@@ -44,7 +44,7 @@ class Learner(ABC):
 MakeLearner = Callable[[tuple[str, ...], Array, np.random.Generator], Learner]
 
 
-def storable(name: str, value: Any) -> Array:
+def storable(name: str, value: object) -> Array:
     """A copy, as an array that can be saved without a pickle."""
     is_plain = isinstance(value, np.ndarray | np.generic | int | float | str | list | tuple)
     try:

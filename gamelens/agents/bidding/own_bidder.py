@@ -3,7 +3,7 @@
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class OwnBidder(Agent):
         with self._blamed(f"{self.name}.policy"):
             return self._completed(self.learner.policy(shown), len(rows))
 
-    def act(self, rows: Array, memory: Any, rng: np.random.Generator) -> Arrays:
+    def act(self, rows: Array, memory: object, rng: np.random.Generator) -> Arrays:
         explores = type(self.learner).act is not Learner.act
         with self._blamed(f"{self.name}.{'act' if explores else 'policy'}"):
             return self._completed(self.learner.act(rows, rng), len(rows))

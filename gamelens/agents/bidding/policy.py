@@ -15,10 +15,13 @@ from gamelens.errors import InputError
 UNITS = 24
 SIZES = np.array([3, UNITS, 1])  # (click rate, its logit, value) -> the mean shading
 HIGHEST_MEAN = 1.1  # past 1, so that a sigmoid can reach a truthful bid
+LEAST_SHARE = 1e-3  # of that, at the start: a sigmoid never reaches 0
 WEIGHT_SPREAD = 0.7  # of an untrained unit
 STEP_UNITS = 11  # that each start as a step between two neighbouring item values
 LEAST_GAP = 0.02  # between such values, as the network sees them
 VALUE_SPREAD = 2.7  # of the items' values, as the network sees them
+RATE_SCALE, LOGIT_SCALE, LOGIT_CENTRE = 3, 0.4, 7  # of its other two inputs
+RELEASED_SIZES, RELEASED_VALUE_SCALE, RELEASED_VALUE_CENTRE = np.array([3, 16, 2]), 12, 1.15  # of gamelens 0.1
 
 # A bidder among many rivals lives on a margin of a few per cent, so exploration and steps are in proportion to it.
 FIRST_MARGIN, LEAST_MARGIN, MARGIN_FADE = 0.25, 0.03, 0.8  # its floor, which falls with each update
@@ -49,7 +52,7 @@ class NetworkPolicy(Shading):
         """Draws from N(gamma, sigma) whatever it sees. `values` are those of the bidder's items."""
         typical, unit = float(values.mean()), float(values.std() / VALUE_SPREAD) or 1.0
         highest = HIGHEST_MEAN * max(gamma, 1)
-        share = max(gamma / highest, 1e-3)
+        share = max(gamma / highest, LEAST_SHARE)
         hidden = _hidden_layer((values - typical) / unit, rng)
         parameters = np.concatenate([hidden.ravel(), np.zeros(UNITS), [np.log(share / (1 - share))]])
         return cls(parameters, highest, typical, unit, sigma, estimator, loss)
@@ -90,8 +93,8 @@ class Policy(Shading):
     updates: int
 
     def distribution(self, ctr: Array, value: Array) -> tuple[Array, Array]:
-        inputs = _inputs(ctr, 12 * (value - 1.15))
-        mean, sigma = network.forward(self.parameters[None], np.array([3, 16, 2]), self.bounds, inputs)
+        inputs = _inputs(ctr, RELEASED_VALUE_SCALE * (value - RELEASED_VALUE_CENTRE))
+        mean, sigma = network.forward(self.parameters[None], RELEASED_SIZES, self.bounds, inputs)
         return mean, sigma
 
     def update(self, log: Arrays) -> None:
@@ -111,6 +114,6 @@ def _hidden_layer(values: Array, rng: np.random.Generator) -> Array:
 
 def _inputs(ctr: Array, scaled_value: Array) -> Array:
     """The logit tells apart rates near 1, where rivals differ most."""
-    inputs = np.array([3 * (ctr - 0.5), 0.4 * (logit(ctr) - 7), scaled_value])
+    inputs = np.array([RATE_SCALE * (ctr - 0.5), LOGIT_SCALE * (logit(ctr) - LOGIT_CENTRE), scaled_value])
     inputs.setflags(write=False)  # as players call the kernel, so that it compiles once
     return inputs

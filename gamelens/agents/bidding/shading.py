@@ -7,13 +7,16 @@ from typing import Self
 import numpy as np
 
 from gamelens.agents.bidding.calibration import calibrate, no_evidence
-from gamelens.agents.bidding.curves import hats
+from gamelens.agents.bidding.curves import TINY, hats
 from gamelens.agents.bidding.utility_model import UtilityModel
 from gamelens.aliases import Array, Arrays
 
 LEAST_RECORDS = 20  # to learn from
 SEARCHED = np.linspace(0, 1, 101)
 SEARCH_REACH = 0.3
+SEARCH_KNOTS = 33  # of the estimated value
+RECORDS_IN_A_BAND, LEAST_BANDS, MOST_BANDS = 200, 2, 8
+CONFIDENCE = 1.96  # standard errors, for a bound of 97.5%
 
 
 class Shading(ABC):
@@ -48,8 +51,10 @@ class Empirical(Shading):
         return np.full(len(ctr), self.gamma), np.full(len(ctr), self.sigma)
 
     def update(self, log: Arrays) -> None:
-        bands = np.array_split(np.argsort(log["draw"]), np.clip(len(log["draw"]) // 200, 2, 8))
-        bounds = [log["payoff"][b].mean() - 1.96 * log["payoff"][b].std(ddof=1) / len(b) ** 0.5 for b in bands]
+        count = np.clip(len(log["draw"]) // RECORDS_IN_A_BAND, LEAST_BANDS, MOST_BANDS)
+        bands = np.array_split(np.argsort(log["draw"]), count)
+        payoffs = [log["payoff"][band] for band in bands]
+        bounds = [own.mean() - CONFIDENCE * own.std(ddof=1) / len(own) ** 0.5 for own in payoffs]
         if np.ptp(bounds):  # a bidder that won nothing has learned nothing
             self.gamma = float(log["shading"][bands[np.argmax(bounds)]].mean())
 
@@ -65,7 +70,7 @@ class Searched(Shading):
 
     @classmethod
     def untrained(cls, gamma: float, sigma: float, highest_value: float) -> Self:
-        return cls(np.linspace(0, highest_value, 33), np.full(33, gamma), sigma)
+        return cls(np.linspace(0, highest_value, SEARCH_KNOTS), np.full(SEARCH_KNOTS, gamma), sigma)
 
     def distribution(self, ctr: Array, value: Array) -> tuple[Array, Array]:
         return np.interp(ctr * value, self.estimates, self.shadings), np.full(len(ctr), self.sigma)
@@ -76,7 +81,7 @@ class Searched(Shading):
         worths, self.evidence = calibrate(log, self.evidence)
         model = UtilityModel.fit(log, worths)
         near = hats(model.estimates, self.estimates)
-        gains = model.utilities(SEARCHED[:, None])[0] @ near / np.maximum(model.estimates @ near, 1e-200)
+        gains = model.totals(SEARCHED, near) / np.maximum(model.estimates @ near, TINY)
         # The model is only as good as the logs, which lie near the last shading.
         pull = (SEARCHED[:, None] - self.shadings) ** 2 / (2 * SEARCH_REACH)
         self.shadings = SEARCHED[(gains - pull).argmax(axis=0)]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gamelens.agents.bidding.curves import TINY
 from gamelens.aliases import Array, Arrays
 
 BANDS = 20  # of estimated value, in each of which wins are counted
@@ -29,7 +30,7 @@ class Trust(NamedTuple):
 
 def trust_region(log: Arrays, means: Array, margins: Array, worths: Array, noise: Array, updates: int) -> Trust:
     """`noise` is the part of each auction's estimated slope of utility, by the mean shading, that is left to chance."""
-    estimates = np.maximum(log["ctr"] * log["value"], 1e-100)
+    estimates = np.maximum(log["ctr"] * log["value"], TINY)
     win_rates = np.empty(len(estimates))
     for band in np.array_split(np.argsort(estimates), BANDS):
         win_rates[band] = log["won"][band].mean()

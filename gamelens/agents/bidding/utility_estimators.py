@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 WEIGHT_LIMIT = 50.0
+LOG_WEIGHT_RANGE = (-60, 20)  # keeps weights and their gradients within single precision
 TRPO_PENALTY = 0.05
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 
@@ -33,7 +34,7 @@ class Logged(NamedTuple):
 
 
 def importance_weights(policy: Gaussian, logged: Logged) -> Tensor:
-    return (policy.log_density(logged.draws) - logged.policy.log_density(logged.draws)).clamp(-60, 20).exp()
+    return (policy.log_density(logged.draws) - logged.policy.log_density(logged.draws)).clamp(*LOG_WEIGHT_RANGE).exp()
 
 
 def inverse_propensity(policy: Gaussian, logged: Logged, loss: str = "REINFORCE_offpolicy") -> Tensor:
