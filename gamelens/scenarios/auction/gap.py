@@ -6,9 +6,9 @@ click model belongs to its catalogue and a shading rule to its estimates, so no 
 bidders at once keeps them each other's rivals, so a part in which they are alike is zero.
 """
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from gamelens.analysis.payoff.matches import run_experiment
 from gamelens.explain.sampled_game import Measured
 from gamelens.games import AdAuction, Agent, Game, play
 from gamelens.games.lineup import Post
-from gamelens.games.seating import TurnTaker, usual_turns
+from gamelens.games.seating import usual_turns
 from gamelens.games.turns import Turns
 from gamelens.settings.commands import PayoffSettings
 
@@ -31,6 +31,7 @@ PARTS = {
     "shading": "how well it shades",
 }
 AUCTIONS_FOR_THE_SHARE = 20_000
+ONE_SEED = "These errors leave out variation between training seeds. `gamelens compare RUN... --of gap` covers that."
 
 
 def credit_gap(
@@ -60,17 +61,22 @@ def credit_gap(
         f"{first} and {second} {company.words}, {outcome.matches:,} auctions. Both first know the true click rates and "
         f"bid {share:.0%} of the value, then get back their click models, and then their shading."
     )
-    about = (
-        "auction",
-        outcome.matches,
-        frame,
-        caption,
-        findings,
-        about_the_play(outcome, company.game.rounds),
-        (second, first),
-    )
     return Credit(
-        f"{first} over {second}", company.words, tuple(PARTS), values, base, full, gain, *about, {"flat_share": share}
+        subject=f"{first} over {second}",
+        among=company.words,
+        names=tuple(PARTS),
+        values=values,
+        base=base,
+        full=full,
+        gain=gain,
+        per="auction",
+        matches=outcome.matches,
+        table=frame,
+        caption=caption,
+        findings=findings,
+        notes=[*about_the_play(outcome, company.game.rounds), ONE_SEED],
+        end_names=(second, first),
+        facts={"flat_share": share},
     )
 
 
@@ -80,7 +86,7 @@ def _mean_shading(company: Company) -> float:
     played = play(company.game, company.agents, 1, AUCTIONS_FOR_THE_SHARE, rng, lineup=lineup, record=True)
     own = played.record.experience(company.index or 0)
     assert own is not None
-    worth = (own.outputs["ctr"] * own.outputs["value"]).sum()
+    worth = own.outputs["estimated_value"].sum()
     return float(own.outputs["bid"].sum() / worth) if worth > 0 else 1.0
 
 
@@ -89,10 +95,8 @@ class _Ladder(Experiment):
 
     def __init__(self, company: Company, second: int, share: float) -> None:
         super().__init__(company, 1, len(PARTS) + 1, "round")
-        self.pair, self.share = (company.index or 0, second), share
-
-    def slowdown(self) -> float:
-        return len(PARTS)
+        assert isinstance(company.game, AdAuction)
+        self.game, self.pair, self.share = company.game, (company.index or 0, second), share
 
     def payoffs(self, present: Array, batch: Batch) -> Array:
         if not batch.shared:
@@ -102,30 +106,53 @@ class _Ladder(Experiment):
         return np.where(present, batch.shared["first"], batch.shared["second"])
 
     def _steps(self, batch: Batch, bidders: Sequence[Agent]) -> Array:
-        turn_takers: list[TurnTaker] = [partial(self._turn_taker, True), partial(self._turn_taker, False), usual_turns]
-        levels = [self.earned(self.play(batch, own, bidders))[:, self.company.seat] for own in turn_takers]
+        """No bid depends on another, so one play gives the rivals' bids for every step."""
+        watched: list[_Watched] = []
+
+        def turn_taker(game: Game, post: Post, rng: np.random.Generator) -> Turns:
+            if post.index not in self.pair:
+                return usual_turns(game, post, rng)
+            watched.append(_Watched(post, game, rng))
+            return watched[-1]
+
+        game, contexts, agents = self.game, batch.opening, list(bidders)
+        assert isinstance(contexts, np.ndarray)
+        played = play(
+            game,
+            agents,
+            1,
+            len(contexts),
+            batch.seed,
+            lineup=batch.lineup,
+            opened=contexts.copy(),
+            record="results",
+            turn_taker=turn_taker,
+        )
+        as_they_are = {name: table[0] for name, table in played.record.actions.items()}
+        knowing, flat = copy.deepcopy(as_they_are), copy.deepcopy(as_they_are)
+        for own in watched:
+            turns, catalogue = (own.post.matches, own.post.seat), game.catalogues[own.outputs["advertiser"][0]]
+            worths = catalogue.click_rates(contexts[own.post.matches]) * catalogue.values
+            knowing["item"][turns], knowing["bid"][turns] = worths.argmax(axis=1), self.share * worths.max(axis=1)
+            flat["bid"][turns] = self.share * own.outputs["estimated_value"]
+        levels = [self._expected_payoffs(contexts, actions, batch.seed) for actions in (knowing, flat, as_they_are)]
         return np.column_stack([*np.diff(levels, axis=0, prepend=0), levels[-1]])
 
-    def _turn_taker(self, knows_rates: bool, game: Game, post: Post, rng: np.random.Generator) -> Turns:
-        assert isinstance(game, AdAuction)
-        return (
-            _Flat(game, post, rng, self.share, knows_rates) if post.index in self.pair else usual_turns(game, post, rng)
-        )
+    def _expected_payoffs(self, contexts: Array, actions: Arrays, seed: int) -> Array:
+        """A win counts at its true click rate, which leaves the luck of clicks out of the error."""
+        step, seat = self.game.step(contexts, actions, np.random.default_rng(seed)), self.company.seat
+        return (step.feedback["won"] * step.details["worth"] - step.feedback["price"])[:, seat]
 
 
-class _Flat(Turns):
-    """The bidder still acts, so that the random draws of others in its seat stay as they are."""
+class _Watched(Turns):
+    """Keeps a bidder's outputs."""
 
-    def __init__(self, game: AdAuction, post: Post, rng: np.random.Generator, share: float, knows_rates: bool) -> None:
+    def __init__(self, post: Post, game: Game, rng: np.random.Generator) -> None:
         super().__init__(post.agent, game, post.size, rng)
-        self._catalogues, self._share, self._knows_rates = game.catalogues, share, knows_rates
+        self.post = post
 
     def take_post(
         self, post: Post, observation: Array, rng: np.random.Generator, going: Array | None
     ) -> tuple[Array, Arrays]:
-        rows, own = super().take_post(post, observation, rng, going)
-        if not self._knows_rates:
-            return rows, {**own, "bid": self._share * own["ctr"] * own["value"]}
-        catalogue = self._catalogues[int(np.ravel(own["advertiser"])[0])]
-        worth = catalogue.click_rates(observation[post.matches]) * catalogue.values
-        return rows, {**own, "item": worth.argmax(axis=1), "bid": self._share * worth.max(axis=1)}
+        rows, self.outputs = super().take_post(post, observation, rng, going)
+        return rows, self.outputs
