@@ -1,16 +1,21 @@
 """How far the explanations of several seeds agree."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from gamelens.aliases import Array
-from gamelens.analysis.intervals import across_seeds, rank_agreement
+from gamelens.analysis.intervals import across_seeds
 from gamelens.analysis.wording import counted
+
+
+class AgentAttributions(NamedTuple):
+    features: Sequence[str]
+    values: Array  # (rows, features)
+    is_constant: bool
 
 
 @dataclass(frozen=True)
@@ -20,45 +25,72 @@ class SeedValues:
     run: str
     condition: str
     seed: int
-    features: Sequence[str]
-    values: list[Array]  # (rows, features) for each agent
-    constant: bool
+    agents: Mapping[int, AgentAttributions]  # by seat
     counted: bool  # false if its training failed
+
+    @property
+    def is_constant(self) -> bool:
+        return all(agent.is_constant for agent in self.agents.values())
 
     def importance(self) -> pd.DataFrame:
         """The mean over its agents: seats are no replicates."""
-        about = {"run": self.run, "condition": self.condition, "seed": self.seed}
-        table = {"feature": list(self.features), "importance": np.abs(self.values).mean(axis=(0, 1))}
-        return pd.DataFrame(about | table | {"constant": self.constant, "counted": self.counted})
+        agents = list(self.agents.values())
+        about = {"run": self.run, "condition": self.condition, "seed": self.seed, "feature": list(agents[0].features)}
+        importance = np.abs([agent.values for agent in agents]).mean(axis=(0, 1))
+        return pd.DataFrame(about | {"importance": importance, "constant": self.is_constant, "counted": self.counted})
 
 
-def agreement(name: str, entries: Sequence[SeedValues], by_run: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """A condition's importance with its interval between seeds, and how far those agree."""
-    own = by_run[by_run["condition"] == name]
-    table = across_seeds(
-        own.assign(importance=own["importance"].where(own["counted"])), ["condition", "feature"], "importance"
-    )
-    reacting = [entry for entry in entries if entry.counted and not entry.constant]
-    ranks, agreeing, weights = [], np.zeros(len(table)), np.zeros(len(table))
-    for pair in itertools.combinations(reacting, 2):
-        ranks.append(rank_agreement(*(pd.Series(np.abs(entry.values).mean(axis=(0, 1))) for entry in pair)))
-        # Weighted by size, since the sign of a value near zero says little.
-        products = np.concatenate([a * b for a, b in zip(pair[0].values, pair[1].values, strict=True)])  # seat by seat
-        sizes = np.abs(products) ** 0.5
-        agreeing, weights = agreeing + (sizes * (products > 0)).sum(axis=0), weights + sizes.sum(axis=0)
+class Agreement(TypedDict):
+    condition: str
+    seeds: int
+    constant_seeds: int
+    rank_agreement: float
+    sign_agreement: float
+
+
+def agreement(seeds: Sequence[SeedValues]) -> tuple[pd.DataFrame, Agreement]:
+    """One condition's importance with its interval between seeds, and how far those agree."""
+    by_run = pd.concat([seed.importance() for seed in seeds], ignore_index=True)
+    by_run["importance"] = by_run["importance"].where(by_run["counted"])
+    table = across_seeds(by_run, ["condition", "feature"], "importance").rename(columns={"mean": "importance"})
     table["ci_low"] = table["ci_low"].clip(lower=0)
-    table = table.rename(columns={"mean": "importance"}).assign(sign_agreement=pd.Series(agreeing) / pd.Series(weights))
-    facts = {
-        "condition": name,
-        "seeds": int(table["seeds"].max()),
-        "constant_seeds": sum(entry.constant and entry.counted for entry in entries),
-        "rank_agreement": pd.Series(ranks, dtype=float).mean(),
-        "sign_agreement": agreeing.sum() / weights.sum() if weights.any() else np.nan,
-    }
+    agreeing, weights = _signs([seed for seed in seeds if seed.counted and not seed.is_constant], len(table))
+    table["sign_agreement"] = pd.Series(agreeing) / pd.Series(weights)
+    facts = Agreement(
+        condition=seeds[0].condition,
+        seeds=int(table["seeds"].max()),
+        constant_seeds=sum(seed.is_constant and seed.counted for seed in seeds),
+        rank_agreement=_mean_rank_correlation(by_run[by_run["counted"] & ~by_run["constant"]]),
+        sign_agreement=agreeing.sum() / weights.sum() if weights.any() else np.nan,
+    )
     return table.sort_values("importance", ascending=False), facts
 
 
-def agreement_in_words(table: pd.DataFrame, facts: dict[str, Any]) -> str:
+def _mean_rank_correlation(by_run: pd.DataFrame) -> float:
+    """Spearman's, over all pairs of runs."""
+    correlations = by_run.pivot(index="feature", columns="run", values="importance").corr("spearman").to_numpy()
+    return pd.Series(correlations[np.triu_indices(len(correlations), 1)], dtype=float).mean()
+
+
+def _signs(seeds: Sequence[SeedValues], features: int) -> tuple[Array, Array]:
+    """For each feature, the weight of the pairs of values that agree in sign, and of all pairs.
+
+    A pair is one row and seat in two seeds. It weighs the geometric mean of its sizes, since the sign of a value near
+    zero says little. So the weight of a seed's pairs with all earlier seeds needs only their running totals.
+    """
+    agreeing, weights = np.zeros(features), np.zeros(features)
+    totals: dict[int, Array] = {}
+    for seed in seeds:
+        for seat, agent in seed.agents.items():
+            by_sign = np.sqrt(np.maximum([agent.values, -agent.values], 0))
+            earlier = totals.setdefault(seat, np.zeros_like(by_sign))
+            agreeing += (by_sign * earlier).sum(axis=(0, 1))
+            weights += (by_sign.sum(axis=0) * earlier.sum(axis=0)).sum(axis=0)
+            earlier += by_sign
+    return agreeing, weights
+
+
+def agreement_in_words(table: pd.DataFrame, facts: Agreement) -> str:
     start, top = f"{facts['condition']} ({counted(facts['seeds'], 'seed')}):", table.iloc[0]
     if not facts["seeds"]:
         return f"{start} nothing is ranked."
@@ -66,8 +98,7 @@ def agreement_in_words(table: pd.DataFrame, facts: dict[str, Any]) -> str:
         return f"{start} the agents hardly react to their inputs, so nothing is ranked."
     line = f"{start} {top['feature']} matters most, at {top['importance']:.3g}"
     if np.isnan(facts["sign_agreement"]):
-        return f"{line}. Agreement needs two seeds that react."
-    return (
-        f"{line} ({top['ci_low']:.3g} to {top['ci_high']:.3g}). Between seeds, ranks correlate by "
-        f"{facts['rank_agreement']:.2f} and {facts['sign_agreement']:.0%} of signs agree."
-    )
+        return f"{line}. Agreement needs two seeds that react in the same seat."
+    ranks = "" if np.isnan(facts["rank_agreement"]) else f"ranks correlate by {facts['rank_agreement']:.2f} and "
+    interval = f"{top['ci_low']:.3g} to {top['ci_high']:.3g}"
+    return f"{line} ({interval}). Between seeds, {ranks}{facts['sign_agreement']:.0%} of signs agree."

@@ -18,7 +18,7 @@ class GivenLearners:
     """What `bidder=` or --bidder names. One that is given twice enters twice."""
 
     def __init__(self, given: LearnerSources = None) -> None:
-        several: Sequence[Any] = given if isinstance(given, list | tuple) else [] if given is None else [given]
+        several = _listed(given)
         self.labels = list(map(_label, several))  # as a run records them
         self._sources: dict[str, LearnerSource] = {}
         for label, source in zip(self.labels, several, strict=True):
@@ -45,7 +45,13 @@ class GivenLearners:
         return loaded
 
 
-def _label(source: Any) -> str:
+def _listed(given: LearnerSources) -> Sequence[Any]:
+    if given is None:
+        return []
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _label(source: LearnerSource) -> str:
     if isinstance(source, str):
         split_reference(source)
         return Path(source).name

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gamelens.cli.console import progress_display, show
-from gamelens.cli.explaining import Agents, Background, Checkpoint, OutputName, Replicate
+from gamelens.cli.explaining import Agents, Background, Checkpoint, OutputName
 from gamelens.cli.options import Bidder, Config, EditedGame, Encoding, Game, Overwrite, Seed, given, option
 from gamelens.report.second_core import second_core
 from gamelens.start_up import importing
@@ -56,8 +56,9 @@ def compare(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN", help="Run folders, or a sweep's folder.")],
     out: Annotated[Path, option("Folder to write. Default: runs/compare.")] = Path("runs/compare"),
     agents: Agents = None,
+    of: Annotated[str | None, option("actions (the default), or gap: why one bidder earns more than another.")] = None,
     seed: Seed = None,
-    run: Replicate = None,
+    run: Annotated[int | None, option("Which replicate of an auction run. Default: all of a lone run, else 0.")] = None,
     checkpoint: Checkpoint = None,
     output: OutputName = None,
     background: Background = None,

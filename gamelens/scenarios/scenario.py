@@ -164,6 +164,11 @@ class Scenario(Generic[G]):
         earned = summary.get("field_payoffs") or summary["settled_payoffs"]
         return "" if any(earned) or summary.get("ever_lost", True) else "its players earn nothing"
 
+    def failed_agents(self, summary: Summary, settings: Mapping[str, Any], replicate: int) -> dict[int, str]:
+        """Those of one replicate, each with the reason. By default they fail together."""
+        why = self.failure(summary, settings)
+        return dict.fromkeys(range(len(summary["agents"])), why) if why else {}
+
     def alarms(self, summary: Summary, settings: Mapping[str, Any]) -> list[str]:
         """The failure as a sentence, which leads whatever is said about the run."""
         return [f"Training ended badly: {why}."] if (why := self.failure(summary, settings)) else []

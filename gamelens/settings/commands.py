@@ -66,6 +66,11 @@ class ExplainSettings(ExplanationSettings):
     groups: dict[str, tuple[str | int, ...]] | None = None
 
 
+class CompareSettings(ExplanationSettings):
+    of: Literal["actions", "gap"] | None = None  # by default the actions
+    every_replicate: bool | None = None  # by default true, unless `run` picks one
+
+
 class PayoffSettings(Settings):
     CHOICES: ClassVar = ("of", "among", "stand_in", "removal", "per")  # those that get a folder of their own
     seed: SeedNumber = 0

@@ -81,6 +81,17 @@ def test_every_learner_shades_under_first_price_and_survives_saving(kind, argume
     np.testing.assert_array_equal(Bidder.from_arrays(bidders[0].to_arrays())(rows), bidders[0](rows))
 
 
+@pytest.mark.parametrize(("kind", "arguments"), LEARNERS)
+def test_with_no_sigma_a_learner_holds_still_once_and_then_learns(kind, arguments):
+    bidder = {"type": kind, "kwargs": arguments | {"gamma_sigma": 0}}
+    agent = {"num_copies": 2, "memory": 100, "allocator": {"type": "OracleAllocator"}, "bidder": bidder}
+    with np.errstate(divide="raise", invalid="raise"):
+        metrics = trained([agent], 8, 4000, obs_embedding_size=4)[2]
+    np.testing.assert_allclose(metrics["shading"][0], 1, rtol=1e-6)
+    assert (metrics["shading"][-1] < metrics["shading"][1] - 0.02).all()
+    assert np.isfinite(list(metrics.values())).all()
+
+
 def test_six_bidders_in_every_auction_all_come_near_a_best_response():
     summary = gamelens.train({"num_participants_per_round": 6, "agents": [{"num_copies": 6}]}, seed=500).summary
     assert min(own["best_response_ratio"] for own in summary["bidders"].values()) >= 0.9

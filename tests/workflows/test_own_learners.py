@@ -9,6 +9,9 @@ import pytest
 
 import gamelens as api
 from gamelens.agents.bidding import Learner
+from gamelens.workflows.compare import compare
+from gamelens.workflows.explain import explain
+from gamelens.workflows.tournament import tournament
 from gamelens.workflows.train import train
 
 EXAMPLE = Path(__file__).parents[2] / "examples/bandit_bidder.py"
@@ -34,7 +37,7 @@ class Linear(Learner):
 @pytest.fixture
 def mine(gamelens, tmp_path):
     shutil.copy(EXAMPLE, tmp_path / "mine.py")
-    gamelens("train", "--bidder", "mine.py:Bandit", *FLAGS, "--out", "run")
+    train(out="run", bidder="mine.py:Bandit", estimator="ips", figures=False, **SHORT)
     return tmp_path / "mine.py"
 
 
@@ -50,7 +53,7 @@ def test_the_example_is_short_and_learns():
 def test_it_learns_from_its_own_experience_and_is_explained_as_trained(tmp_path):
     run = api.train(RIVAL, bidder=[Linear, Linear], checkpoint_every=1, **SHORT)
     assert run.names == ["Rival", "Linear 2", "Linear 3"]
-    run.save(tmp_path / "run")
+    run.save(tmp_path / "run", figures=False)
     for own in (run, api.load(tmp_path / "run", bidder=Linear)):
         earned = own.metrics.query("agent == 'Linear 3'")["net_utility"]
         np.testing.assert_allclose(own.agent(2).learner.paid, -earned)
@@ -63,20 +66,19 @@ def test_it_learns_from_its_own_experience_and_is_explained_as_trained(tmp_path)
 
 def test_commands_need_it_named_again_and_never_reuse_what_depends_on_it(gamelens, mine, tmp_path):
     assert "Bandit" in set(pd.read_csv("run/metrics.csv")["agent"])
-    explain = ("explain", "run", "--agent", 3, "--explained-rows", 3, "--background-rows", 4)
-    assert "--bidder FILE.py:Bandit" in gamelens(*explain, fails=True)
+    command = ("explain", "run", "--agent", 3, "--explained-rows", 3, "--background-rows", 4)
+    assert "--bidder FILE.py:Bandit" in gamelens(*command, fails=True)
     assert "Pass it with --bidder" in gamelens("train", "run/run.json", "--out", "other", fails=True)
-    gamelens(*explain, "--bidder", "mine.py:Bandit")
+    gamelens(*command, "--bidder", "mine.py:Bandit")
     gamelens("report", "run")
-    assert len(pd.read_csv(next(tmp_path.glob("run/explain/**/settling.csv"))))
-
-    from gamelens.workflows import compare, explain, tournament
+    assert len(pd.read_csv(settling := next(tmp_path.glob("run/explain/**/settling.csv"))))
+    assert settling.with_suffix(".png").exists()
 
     given = {"bidder": "mine.py:Bandit", "figures": False}
     for work in (
-        lambda: explain.explain("run", "a", agents=[3], explained_rows=2, background_rows=2, **given)[0],
-        lambda: tournament.tournament(["run"], "b", matches=20, **given),
-        lambda: compare.compare(["run"], "c", explained_rows=2, background_rows=2, **given),
+        lambda: explain("run", "a", agents=[3], explained_rows=2, background_rows=2, **given)[0],
+        lambda: tournament(["run"], "b", matches=20, **given),
+        lambda: compare(["run"], "c", explained_rows=2, background_rows=2, **given),
     ):
         assert not work().reused
         assert not work().reused
@@ -252,8 +254,6 @@ def test_settling_without_a_fast_path_shares_one_budget_among_the_checkpoints(mo
 
 
 def test_compare_says_that_a_class_leaves_no_source(tmp_path):
-    from gamelens.workflows.compare import compare
-
     runs = [train(RIVAL, tmp_path / str(k), bidder=Linear, seed=k, figures=False, **SHORT).folder for k in (0, 1)]
     result = compare(runs, tmp_path / "out", bidder=Linear, explained_rows=2, background_rows=2, figures=False)
     assert "learner given as an object" in result.summary["notes"][0]

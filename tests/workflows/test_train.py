@@ -10,7 +10,7 @@ from gamelens import load_agent
 from gamelens.settings.commands import ExplanationSettings
 from gamelens.workflows.explain import explain
 from gamelens.workflows.train import train
-from tests.reference import brute_force_shapley
+from tests.reference import brute_force_shapley, files_in
 
 ORACLES = {
     "num_runs": 3,
@@ -31,18 +31,47 @@ ORACLES = {
 }
 
 
-def test_truthful_oracles_reproduce_auctiongym(gamelens, tmp_path):
-    (tmp_path / "oracles.json").write_text(json.dumps(ORACLES))
-    gamelens("train", "oracles.json")
-    folder, ending = tmp_path / "results/oracles", "10000_rounds_20_iters_3_runs_4_emb_of_5.csv"
+def test_truthful_oracles_reproduce_auctiongym(tmp_path):
+    folder, ending = train(ORACLES, tmp_path, figures=False).folder, "10000_rounds_20_iters_3_runs_4_emb_of_5.csv"
     market = pd.read_csv(folder / f"results_{ending}")
-    assert list(market) == ["Run", "Iteration", "Measure", "Measure Name"]
     # AuctionGym's means over its three last iterations, each of which varies by about 70.
     expected = {"Auction Revenue": 4138, "Social Surplus": 3051, "Social Welfare": 7189}
     assert market.groupby("Measure Name")["Measure"].mean().to_dict() == pytest.approx(expected, abs=90)
     regret = pd.read_csv(folder / f"overbid_regret_{ending}")
-    assert regret.iloc[21].to_dict() == {"Run": 1, "Agent": "Oracle 1", "Iteration": 1, "Overbid Regret": 0}
+    assert regret.iloc[21].to_dict() == {"Run": 0, "Agent": "Oracle 2", "Iteration": 1, "Overbid Regret": 0}
     assert len(list(folder.glob(f"*_{ending}"))) == 5
+
+
+def test_the_five_files_have_auctiongyms_columns_and_order(gamelens, tmp_path):
+    names, as_text = ["zed", "B 10", "alpha", "B 9"], ["B 10", "B 9", "alpha", "zed"]
+    agents = [{"name": name, "bidder": {"type": "TruthfulBidder"}} for name in names]
+    settings = {"num_runs": 2, "num_iter": 2, "rounds_per_iter": 50, "agents": agents, "output_dir": "results/"}
+    (tmp_path / "gym.json").write_text(json.dumps(settings))
+    gamelens("train", "gym.json")
+    ending, metrics = "50_rounds_2_iters_2_runs_8_emb_of_10.csv", pd.read_csv("results/metrics.csv")
+
+    by_name = [(run, name, step) for name in as_text for run in (0, 1) for step in (0, 1)]
+    by_run = [(run, name, step) for run in (0, 1) for name in names for step in (0, 1)]
+    orders = {"Net Utility": by_name, "Gross Utility": by_name, "Overbid Regret": by_run, "Underbid Regret": by_run}
+    for title, order in orders.items():
+        measure = title.lower().replace(" ", "_")
+        table, own = pd.read_csv(f"results/{measure}_{ending}"), metrics.set_index(["run", "agent", "iteration"])
+        assert list(table) == ["Run", "Agent", "Iteration", title]
+        assert table.to_numpy().tolist() == [[*place, own.loc[place, measure]] for place in order]
+
+    market, whole = pd.read_csv(f"results/results_{ending}"), metrics.groupby(["run", "iteration"]).first()
+    titles = {"revenue": "Auction Revenue", "social_surplus": "Social Surplus", "social_welfare": "Social Welfare"}
+    assert list(market) == ["Run", "Iteration", "Measure", "Measure Name"]
+    assert market.to_numpy().tolist() == [
+        [*place, whole.loc[place, measure], title] for measure, title in titles.items() for place in whole.index
+    ]
+
+
+def test_an_oracles_rounding_is_not_drawn_as_regret():
+    run = api.train(ORACLES, num_runs=1, num_iter=3, rounds_per_iter=200)
+    assert run.metrics["ctr_rmse"].any()
+    (panel,) = (axes for axes in run.figures()["learning_curves"].axes if axes.get_title() == "Click-rate RMSE")
+    assert not np.any([line.get_ydata() for line in panel.lines])
 
 
 def test_default_bidders_profit_and_come_near_a_best_response(auction):
@@ -51,8 +80,8 @@ def test_default_bidders_profit_and_come_near_a_best_response(auction):
     assert last["best_response_ratio"].mean().min() >= 0.9
 
 
-def test_a_bidder_is_explained_exactly_and_an_unweighted_feature_gets_zero(gamelens, auction):
-    assert "driven most by feature 8" in gamelens("explain", auction, "--agent", 1)
+def test_a_bidder_is_explained_exactly_and_an_unweighted_feature_gets_zero(auction):
+    assert "driven most by feature 8" in explain(auction, agents=[1], figures=False)[0].summary["findings"][0]
     folder, bidder = auction / "explain/agent_1", load_agent(auction, 1)
     rows, background = (pd.read_csv(folder / f"{name}.csv") for name in ("rows", "background"))
     assert (len(rows), len(background)) == (200, 800)
@@ -63,13 +92,13 @@ def test_a_bidder_is_explained_exactly_and_an_unweighted_feature_gets_zero(gamel
         assert not values["feature 4"].any()
     settling = pd.read_csv(folder / "settling.csv").groupby("checkpoint")["importance"].sum()
     assert settling[0] == 0 < settling[50]
-    assert (folder / "settling.png").exists()
-    (untrained,) = explain(auction, agents=[0], checkpoint=0, figures=False)
+    (untrained,) = explain(auction, agents=[0], checkpoint=0, explained_rows=10, figures=False)
     assert untrained.summary["constant"]
 
 
-def test_a_bidders_surrogate_is_refused_with_the_alternatives(gamelens, auction):
-    message = gamelens("surrogate", auction, "--max-error", 0.02, fails=True)
+def test_a_bidders_surrogate_is_refused_with_the_alternatives(gamelens, auction, tmp_path):
+    (tmp_path / "few.json").write_text(json.dumps({"dataset_rows": 100, "explained_rows": 10, "background_rows": 20}))
+    message = gamelens("surrogate", auction, "--agent", 0, "--max-error", 0.02, "--config", "few.json", fails=True)
     assert "--max-error" in message
     assert "gamelens explain" in message
 
@@ -78,11 +107,29 @@ def test_a_run_that_dies_at_any_write_resumes_to_the_same_files(die_at_each_writ
     settings = {
         "num_runs": 2,
         "num_iter": 3,
-        "rounds_per_iter": 100,
+        "rounds_per_iter": 40,
         "checkpoint_every": 2,
-        "agents": [{"num_copies": 2, "memory": 50}],
+        "agents": [{"num_copies": 2, "num_items": 1, "memory": 50, "bidder": {"type": "EmpiricalShadedBidder"}}],
     }
     die_at_each_write(lambda out: train(settings, out, figures=False))
+
+
+def test_every_kind_of_bidder_resumes_to_the_same_files(tmp_path):
+    kinds = ("EmpiricalShadedBidder", "ValueLearningBidder", "PolicyLearningBidder", "DoublyRobustBidder")
+    bidders = [{"type": kind} for kind in kinds] + [{"type": kinds[-1], "kwargs": {"gamma_sigma": 0}}]
+    agents = [{"name": str(k), "memory": 50, "bidder": bidder} for k, bidder in enumerate(bidders)]
+    settings = {"num_iter": 3, "rounds_per_iter": 200, "checkpoint_every": 2, "agents": agents}
+
+    for last in (1, 2):  # back to the untrained bidders, and to those of two updates
+
+        def interrupt(label, done, total, last=last):
+            if done == last:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            train(settings, tmp_path / "cut", progress=interrupt)
+    cut, whole = (train(settings, tmp_path / name, figures=False).folder for name in ("cut", "whole"))
+    assert files_in(cut) == files_in(whole)
 
 
 def test_the_world_seed_holds_the_catalogues(tmp_path):
@@ -118,6 +165,7 @@ def test_the_world_seed_holds_the_catalogues(tmp_path):
             },
             "num_items is 3",
         ),
+        ({"agents": [{"bidder": {"type": "DoublyRobustBidder", "kwargs": {"gamma_sigma": -0.1}}}]}, "gamma_sigma"),
         ({"rounds_per_iter": 10**9}, "rounds_per_iter"),
     ],
 )

@@ -8,7 +8,14 @@ from gamelens.report.readable import Column
 
 MOST_IN_OPENING = 4
 SHARED = {"rows": "The rows on which the runs are explained", "background": "The background of those rows"}
-COLUMNS = {name: Column(name.capitalize()) for name in ("condition", "feature", "seeds", "seed", "run")} | {
+GAP = {"gap": "The first bidder's lead and its parts, with intervals between seeds."}
+EACH_RUN = {"importance_by_run": "A run's mean over its agents.", "gap_by_run": "Each run's own gap."}
+COLUMNS = {name: Column(name.capitalize()) for name in ("condition", "feature", "seeds", "seed", "run", "part")} | {
+    "value": Column("Lead per auction", has_interval=True),
+    "stderr": Column("Standard error"),
+    "told_from_zero": Column("Told from zero"),
+    "ahead": Column("Seeds clearly ahead"),
+    "behind": Column("Seeds clearly behind"),
     "importance": Column("Importance (mean absolute contribution)", has_interval=True),
     "sign_agreement": Column("Signs that agree", is_share=True),
     "rank_agreement": Column("Rank correlation"),
@@ -21,8 +28,8 @@ COLUMNS = {name: Column(name.capitalize()) for name in ("condition", "feature", 
 def comparison_document(source: Source) -> Document:
     scope, *findings = source.summary["findings"]
     warnings = taken(findings, "failed to train", "is not counted twice")
-    conditions = len(source.summary["conditions"])
-    if conditions == 1:
+    conditions, of_gap = len(source.summary["conditions"]), source.settings.get("of") == "gap"
+    if conditions == 1 or of_gap:
         opening, further = [line.replace("all (", "All runs (", line.startswith("all (")) for line in findings], []
         opening.append(scope)
     else:
@@ -42,6 +49,7 @@ def comparison_document(source: Source) -> Document:
         "sign, weighted by size: 50% is chance."
     )
     parts = [
+        Part("The gap", (), source.pictures(GAP), source.tables(GAP, COLUMNS)),
         Part(
             "Importance",
             further,
@@ -49,7 +57,7 @@ def comparison_document(source: Source) -> Document:
             source.tables({"importance": "The same in numbers. Intervals are cut at 0 here."}, COLUMNS),
         ),
         Part("Agreement between seeds", tables=source.tables({"agreement": agreement}, COLUMNS)),
-        Part("Each run", tables=source.tables({"importance_by_run": "A run's mean over its agents."}, COLUMNS)),
+        Part("Each run", tables=source.tables(EACH_RUN, COLUMNS)),
         Part("Shared rows", tables=source.tables(shared, {})),
     ]
     agents = next((own for name, own in (source.inputs or {}).items() if name.endswith("choice of agents")), None)

@@ -21,7 +21,7 @@ from gamelens.runs.files import digest
 from gamelens.runs.trained import Checkpoint
 from gamelens.scenarios.auction import training
 from gamelens.scenarios.auction.auctiongym_tables import auctiongym_tables
-from gamelens.scenarios.auction.failure import failure
+from gamelens.scenarios.auction.failure import failure, faults_in
 from gamelens.scenarios.auction.gap import credit_gap
 from gamelens.scenarios.auction.settings import TrainSettings, train_settings
 from gamelens.scenarios.auction.subject import BidderSubject
@@ -97,6 +97,11 @@ class AuctionScenario(Scenario[AdAuction]):
     def failure(self, summary: Summary, settings: Mapping[str, Any]) -> str:
         replicates = summary.get("endings", [summary["bidders"]])  # 0.1.0 saved only the means
         return failure(replicates, TrainSettings.load(dict(settings)))
+
+    def failed_agents(self, summary: Summary, settings: Mapping[str, Any], replicate: int) -> dict[int, str]:
+        own = summary["endings"][replicate] if "endings" in summary else summary["bidders"]
+        faults = faults_in(own, TrainSettings.load(dict(settings)))
+        return {k: f"{name} {faults[name].words}" for k, name in enumerate(summary["agents"]) if name in faults}
 
     def headline(self, summary: Summary) -> dict[str, float]:
         numbers = {name: summary[name] for name in ("revenue", "social_surplus", "social_welfare")}

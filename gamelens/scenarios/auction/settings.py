@@ -75,7 +75,7 @@ class BidderArguments(Settings):
 
     @property
     def explores_late(self) -> bool:
-        """In AuctionGym `gamma_sigma` is a learner's noise before its first update. Nothing can be learned from none."""
+        """In AuctionGym `gamma_sigma` is a learner's noise before its first update. None teaches nothing."""
         return self.gamma_sigma is not None and self.gamma_sigma < LEAST_SIGMA
 
 

@@ -45,7 +45,9 @@ def _findings(means: pd.DataFrame, iterations: int, settings: TrainSettings) -> 
     ]
     if len(names) > MOST_NAMED:
         findings.append(f"The summary holds {counted(len(names) - MOST_NAMED, 'more bidder')}.")
-    findings.append(f"The highest net utility, as a mean over the runs, is that of {best} (--agent {names.index(best)}).")
+    findings.append(
+        f"The highest net utility, as a mean over the runs, is that of {best} (--agent {names.index(best)})."
+    )
     if any(agent.bidder.kwargs.explores_late for agent in settings.agents):
         findings.append(
             "With a gamma_sigma of 0, a bidder holds to init_gamma in its first iteration. It then explores with the "
