@@ -28,6 +28,7 @@ from gamelens.surrogate.dataset import Sample
 
 SOURCES = ("self-play", "outsiders")  # that --background can name
 ENOUGH_ROWS, LEAST_MATCHES, MOST_CELLS = 200_000, 32, 20_000_000  # for each source; cells are what all seats see
+MOST_OVERRUN, FEWEST_MATCHES = 10, 2  # past so many times MOST_CELLS, even LEAST_MATCHES give way
 RESTLESS_SHARE = 0.5  # of the outsiders
 HARDLY_VARIES = 0.01  # standard deviation of an action, as a share of its usual range
 
@@ -177,7 +178,8 @@ class Subject:
 
         def enough(mean: float, longest: float) -> int:
             affordable = MOST_CELLS / (longest * game.players * len(game.features))
-            return int(max(LEAST_MATCHES, min(self.most_matches, ENOUGH_ROWS / mean / game.slowness, affordable)))
+            least = np.clip(MOST_OVERRUN * affordable, FEWEST_MATCHES, LEAST_MATCHES)
+            return int(max(least, min(self.most_matches, ENOUGH_ROWS / mean / game.slowness, affordable)))
 
         played, index = recorded(enough(length, length))
         if (more := enough(played.lengths.mean(), played.record.rounds)) > 2 * len(played.lengths):  # they end early

@@ -99,7 +99,8 @@ def check_tournament(game: Game, field: Mapping[str, Entrant], settings: Tournam
         raise InputError(f"--simplex names {unknown[0]!r}, which is not among the entrants: {', '.join(field)}.")
     if settings.simplex and len(set(settings.simplex)) < 3:
         raise InputError("--simplex takes three different entrants.")
-    require_count("population", settings.population, least=game.players)
+    if "population" in settings.model_fields_set:  # a game with more seats than the default has no dynamics
+        require_count("population", settings.population, least=game.players)
     if settings.exploit:
         scenario_named(game.scenario).require_exploitable(game)
 

@@ -7,14 +7,14 @@ import numpy as np
 from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError
 from gamelens.games.agent import Agent, Player
-from gamelens.games.conformance import MATCHES, Dice, require
+from gamelens.games.conformance import MATCHES, ROUNDS, Dice, require
 from gamelens.games.engine import play
 from gamelens.games.game import Action, Game
 from gamelens.games.lineup import as_agent, feature_columns
 from gamelens.games.record import Record
 from gamelens.games.turns import Turns
 
-MOST_ROUNDS = 2000  # that are played against dice
+MOST_ROUNDS, MOST_CELLS = 2000, 20_000_000  # that are played against dice; cells are what all seats see
 REPLAYED_MATCHES, REPLAYED_TURNS = 64, 100_000
 DRAWS = 64  # of each action, to see whether the policy is at their centre
 STRAY_SHARE, STRAY_SHARE_OF_A_ROUND = 0.02, 0.25  # of the rows in which an exploring agent may seem to miss its policy
@@ -39,7 +39,9 @@ def check_agent(agent: Player, game: Game, *, seat: int = 0, explainable: bool =
         "An agent's `memory_names` must be a tuple of names that differ from each other and from its features.",
     )
     table = [agent if place == seat else Dice(game) for place in range(game.players)]
-    record, repeated = (play(game, table, min(game.rounds, MOST_ROUNDS), MATCHES, record=True).record for _ in range(2))
+    affordable = max(MOST_CELLS // (MATCHES * game.players * len(game.features)), ROUNDS)
+    rounds = min(game.rounds, MOST_ROUNDS, affordable)
+    record, repeated = (play(game, table, rounds, MATCHES, record=True).record for _ in range(2))
     first, again = record.experience(seat), repeated.experience(seat)
     assert first and again
     require(

@@ -12,7 +12,7 @@ from gamelens.games.engine import play
 from gamelens.games.game import Action, Feature, Game, State
 
 MATCHES, ROUNDS = 37, 6  # a number of matches that no count of seats or features is likely to equal
-MAX_ROUNDS = 100_000
+MAX_ROUNDS, MAX_PLAYERS = 100_000, 1000
 LOW, HIGH = 3.0, 1 / 3  # powers of a uniform draw
 TRIALS, SURE = 200, 6  # and the standard errors that show a difference
 
@@ -87,7 +87,7 @@ def _check_independence(game: Game, state: State) -> None:
 def _check_declarations(game: Game) -> None:
     for name in ("players", "features", "actions", "outcomes"):
         require(bool(getattr(game, name, None)), f"A game must declare its `{name}`.")
-    require_count("The game's players", game.players)
+    require_count("The game's players", game.players, most=MAX_PLAYERS)
     require(
         isinstance(game.rounds, Integral) and 1 <= game.rounds <= MAX_ROUNDS,
         f"The game's `rounds` must be a whole number from 1 to {MAX_ROUNDS:,}, not {game.rounds!r}. "

@@ -16,6 +16,7 @@ from gamelens.games.record import Played, Record
 from gamelens.games.seating import Seating, TurnTaker, usual_turns
 
 MAX_SEATS_IN_PLAY = 50_000_000  # matches x players
+MAX_SHOWN = 100_000_000  # matches x features
 MAX_RECORDED_TURNS = 100_000_000  # rounds x matches x players
 
 
@@ -52,6 +53,7 @@ def play(
         matches = 1 if lineup is None else len(lineup)
     require_count("rounds", rounds)
     require_count("matches", matches, most=MAX_SEATS_IN_PLAY // game.players)
+    _require_showable(game, matches)
     if record and rounds * matches * game.players > MAX_RECORDED_TURNS:
         raise InputError(f"A record holds at most {MAX_RECORDED_TURNS:,} turns (rounds x matches x players).")
 
@@ -99,6 +101,14 @@ def play(
     if log and going is not None:
         log.end_after(round_index + 1)
     return Played(game, payoff_totals.T, (outcome_counts / lengths).T, lengths, going, log)
+
+
+def _require_showable(game: Game, matches: int) -> None:
+    if matches * len(game.features) > MAX_SHOWN:
+        raise InputError(
+            f"{matches:,} matches at once, of {len(game.features):,} features each, exceed the limit of "
+            f"{MAX_SHOWN:,} numbers. Use fewer matches or features, or in evolution a smaller population."
+        )
 
 
 def checked_action(action: Action, values: Array) -> Array:

@@ -11,6 +11,7 @@ from gamelens.errors import InputError, require_count
 from gamelens.tournament.tables import own_first, symmetric_table
 
 CELLS_AT_ONCE = 200_000
+MAX_POPULATION = 1_000_000
 
 
 def fixation_probabilities(payoffs: ArrayLike, population: int = 50, selection: float | None = 10.0) -> Array:
@@ -20,7 +21,7 @@ def fixation_probabilities(payoffs: ArrayLike, population: int = 50, selection: 
     `selection=None` the payoff itself, which must then be positive.
     """
     table = symmetric_table(payoffs, "Fixation is in a single population; alpha_rank takes one for each seat.")
-    require_count("population", population, least=max(2, table.ndim))
+    require_count("population", population, least=max(2, table.ndim), most=MAX_POPULATION)
     if selection is not None:
         require_selection(selection)
     elif table.min() <= 0:

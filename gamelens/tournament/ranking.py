@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from gamelens.aliases import Array
 from gamelens.compiling import kernel
 from gamelens.errors import InputError, require_count
-from gamelens.tournament.moran import log_fixation, log_fixation_at_constant, require_selection
+from gamelens.tournament.moran import MAX_POPULATION, log_fixation, log_fixation_at_constant, require_selection
 from gamelens.tournament.tables import is_table_for_each_seat, own_first, seat_tables, symmetric_table
 
 MAX_LINEUPS = 2500
@@ -25,7 +25,7 @@ def alpha_rank(payoffs: ArrayLike, population: int = 50, selection: float = 10.0
     require_selection(selection)
     if not is_table_for_each_seat(payoffs):
         table = symmetric_table(payoffs, "")
-        require_count("population", population, least=max(2, table.ndim))
+        require_count("population", population, least=max(2, table.ndim), most=MAX_POPULATION)
         return stationary(log_fixation(own_first(table, 0), table.ndim, population, selection).T)
     tables = seat_tables(payoffs)
     require_count("population", population, least=2)
