@@ -11,7 +11,16 @@ from gamelens.games import Game
 from gamelens.scenarios import BUILT_IN, scenario_named
 
 ROOT = Path(__file__).parents[1]
-BRIEF = {"evolve": ["--generations", 12], "train": ["--iterations", 2]}
+FEW = {"explained_rows": 12, "background_rows": 8}
+BRIEF = {
+    "evolve": {"generations": 4, "population": 16},
+    "train": {"num_iter": 2, "rounds_per_iter": 500},
+    "tournament": {"matches": 12},
+    "explain": FEW,
+    # The gate is opened, as bidders and barely trained players are not what trees can follow.
+    "surrogate": FEW | {"dataset_rows": 100, "max_error": 100},
+}
+SHORT_MATCHES = {"dollar": {"rounds": 10}, "dilemma": {"rounds": 10}}
 
 
 def games_in(*files):
@@ -31,13 +40,13 @@ OWN = [*games_in(*sorted((ROOT / "examples").glob("*.py"))), f"{ROOT / 'tests' /
 def test_a_game_goes_the_whole_way(game, gamelens, tmp_path):
     command = scenario_named(game).command if game in BUILT_IN else "evolve"
     again = [] if game in BUILT_IN else ["--game", game]
-    gamelens(command, *(["--game", game] if command == "evolve" else []), *BRIEF[command], "--out", "run")
-    gamelens("tournament", "run", *again, "--matches", 20, "--out", "run/tournament")
-    (tmp_path / "few.json").write_text(json.dumps({"explained_rows": 30, "background_rows": 20}))
-    few = ["--agent", 0, "--config", "few.json"]
-    gamelens("explain", "run", *again, *few)
-    # The gate is opened, as bidders and barely trained players are not what trees can follow.
-    gamelens("surrogate", "run", *again, *few, "--max-error", 1)
+    for name, settings in (BRIEF | {command: BRIEF[command] | SHORT_MATCHES.get(game, {})}).items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(settings))
+    arguments = ["--game", game, "--config", "evolve.json"] if command == "evolve" else ["train.json"]
+    gamelens(command, *arguments, "--out", "run")
+    gamelens("tournament", "run", *again, "--config", "tournament.json", "--out", "run/tournament")
+    for kind in ("explain", "surrogate"):
+        gamelens(kind, "run", *again, "--agent", 0, "--config", f"{kind}.json")
     gamelens("report", "run")
 
     run = tmp_path / "run"

@@ -102,7 +102,7 @@ def test_players_see_moves_as_flipped():
 
 @pytest.mark.parametrize("rules", [{}, {"memory": 1, "noise": 0.1}], ids=["default", "short and noisy"])
 def test_the_game_and_its_entrants_keep_the_contract(rules):
-    game = PrisonersDilemma(**rules)
+    game = PrisonersDilemma(rounds=20, **rules)
     check_game(game)
     for make in SCRIPTED.values():
         check_agent(make(game), game)

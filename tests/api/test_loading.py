@@ -7,6 +7,7 @@ import pytest
 
 import gamelens as lens
 from tests.unlike_games import Cycles, FearsRock, Hands
+from tests.without_figures import leave_out_figures
 
 QUICK = {"generations": 2, "population": 8}
 
@@ -67,7 +68,8 @@ def test_another_field_is_refused(trained, against, message):
         lens.load(trained[1], Stakes(), against=against)
 
 
-def test_a_scripted_player_under_another_name_is_not_taken_for_that_name(tmp_path):
+def test_a_scripted_player_under_another_name_is_not_taken_for_that_name(tmp_path, monkeypatch):
+    leave_out_figures(monkeypatch)
     settings = {"game": "dilemma", "rounds": 5, "out": tmp_path, **QUICK}
     lens.evolve(against={"cooperator": "defector"}, **settings)
     assert "other company" in " ".join(lens.load(tmp_path).explain().summary["notes"])
@@ -75,7 +77,8 @@ def test_a_scripted_player_under_another_name_is_not_taken_for_that_name(tmp_pat
         lens.evolve(against={"cooperator": "bully"}, **settings)
 
 
-def test_the_command_takes_the_field_again_from_its_file(gamelens, tmp_path):
+def test_the_command_takes_the_field_again_from_its_file(gamelens, tmp_path, monkeypatch):
+    leave_out_figures(monkeypatch)
     source = "def rival(rows):\n    return rows[:, 0] * 0 + {}\n"
     (tmp_path / "own.py").write_text(source.format(0))
     lens.evolve(game="dilemma", rounds=5, against=["own.py:rival", "grudger"], **QUICK).save("run", figures=False)

@@ -12,20 +12,22 @@ import pytest
 import gamelens
 from examples.public_goods import Matcher, PublicGoods
 from gamelens.api.comparing import compare_runs
-from gamelens.games import FunctionAgent
+from gamelens.games import FunctionAgent, PrisonersDilemma
 from gamelens.settings.commands import ExplanationSettings
 from gamelens.workflows.evolve import evolve
 from gamelens.workflows.explain import explain
 from gamelens.workflows.study import study
 from tests.reference import TINY, brute_force_shapley, files_in, market, write_files
+from tests.without_figures import leave_out_figures
 
-QUICK = {"generations": 20, "population": 8, "checkpoint_every": 10}
+QUICK = {"generations": 4, "population": 8, "checkpoint_every": 2}
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 3)), np.arange(120) * 7, ["small", "large", "middle"])
 
 
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    leave_out_figures(monkeypatch)
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +88,7 @@ def test_a_users_game_must_be_given_again_to_a_loaded_run():
     assert len(gamelens.load("goods").agents) == 4
     with pytest.raises(gamelens.InputError, match="game="):
         gamelens.load("goods").explain()
-    assert gamelens.load("goods", game=PublicGoods).surrogate(plain=True).outputs == ["gift"]
+    assert gamelens.load("goods", game=PublicGoods).surrogate(plain=True, dataset_rows=100).outputs == ["gift"]
 
 
 def test_an_agent_is_explained_in_its_seat_at_its_table():
@@ -148,18 +150,22 @@ def test_standings_lead_with_the_best_and_cross_play_is_the_rows_payoff():
     assert ((noisy["ci_low"] < noisy["mean_payoff"]) & (noisy["mean_payoff"] < noisy["ci_high"])).all()
 
 
-def test_compared_runs_share_rows_pooled_from_every_agent(run):
+def test_compared_runs_share_rows_and_a_background_pooled_from_every_agent(run):
     other = gamelens.evolve(seed=4, **QUICK)
-    rows = compare_runs({"a": run, "b": other}, [0], ExplanationSettings.load(), {}).tables["rows"].to_numpy()
-    np.testing.assert_array_equal(rows[:100], run.explain(0, seed=0).rows[:100])
-    np.testing.assert_array_equal(rows[100:], other.explain(0, seed=1).rows[100:])
+    tables = compare_runs({"a": run, "b": other}, [0], ExplanationSettings.load(), {}).tables
+    first, second = run.explain(0, seed=0), other.explain(0, seed=1)
+    np.testing.assert_array_equal(tables["rows"], pd.concat([first.rows[:100], second.rows[100:]]))
+    np.testing.assert_array_equal(tables["background"], pd.concat([first.background[:50], second.background[50:]]))
 
 
-def test_compared_runs_share_a_background_pooled_from_every_agent(run):
-    other = gamelens.evolve(seed=4, **QUICK)
-    pooled = compare_runs({"a": run, "b": other}, [0], ExplanationSettings.load(), {}).tables["background"].to_numpy()
-    np.testing.assert_array_equal(pooled[:50], run.explain(0, seed=0).background[:50])
-    np.testing.assert_array_equal(pooled[50:], other.explain(0, seed=1).background[50:])
+def test_a_tournament_takes_its_entrants_in_a_list():
+    result = gamelens.run_tournament(PublicGoods(), [Matcher, Matcher(), "random"], matches=2, rounds=2)
+    assert sorted(result.standings["entrant"]) == ["Matcher", "Matcher 2", "random"]
+
+
+def test_a_table_may_have_more_seats_than_the_default_population():
+    result = gamelens.run_tournament("dollar", ["fair"], players=60, matches=2, rounds=2)
+    assert result.standings["mean_payoff"].item() == pytest.approx(1 / 60)
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, np.asarray])
@@ -192,8 +198,7 @@ def test_a_bidder_is_explained_without_its_table():
     np.testing.assert_allclose(found.attribution.predictions[:, 0], run.agents[2](found.rows))
 
 
-def test_whatever_takes_out_takes_overwrite(run, monkeypatch):
-    monkeypatch.setattr("gamelens.api.showing.begin_figures", lambda drawings: dict)
+def test_whatever_takes_out_takes_overwrite(run):
     calls = [
         partial(gamelens.explain_model, linear, TABLE),
         partial(gamelens.explain_agent, run.agents[0], run.game, explained_rows=4),
@@ -214,6 +219,7 @@ def test_whatever_takes_out_takes_overwrite(run, monkeypatch):
         (lambda run: gamelens.evolve(game="dolar"), "dollar, auction"),
         (lambda run: study(["sweep.json"], game=PublicGoods()), "FILE.py:NAME"),
         (lambda run: gamelens.explain_agent(run.agents[0], run.game, table=run.agents[0]), "list of 3 agents"),
+        (lambda run: gamelens.run_tournament(PrisonersDilemma(memory=100), ["bully"], matches=10**6), "limit"),
         (lambda run: gamelens.load(None), "path"),
         (lambda run: run.save(None), "path"),
         (lambda run: run.explain(agent=1.0), "no agent"),

@@ -5,6 +5,12 @@ import gamelens
 from gamelens.games import play
 from gamelens.games.dilemma import PrisonersDilemma
 from tests.unlike_games import Clock, Cycles, Hands, Offers
+from tests.without_figures import leave_out_figures
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    leave_out_figures(monkeypatch)
 
 
 def test_a_player_evolved_against_a_field_exploits_it_in_each_seat():
@@ -63,6 +69,11 @@ def test_a_dilemma_given_as_an_object_keeps_its_rules(tmp_path):
     gamelens.evolve(game=PrisonersDilemma(rounds=7, temptation=4), generations=1, out=tmp_path)
     game = gamelens.load(tmp_path).game
     assert (game.rounds, game.temptation) == (7, 4)
+
+
+def test_the_findings_of_a_player_with_many_inputs_come_on_a_budget():
+    run = gamelens.evolve(game="dilemma", memory=8, rounds=10, against=["random"], generations=1, population=4)
+    assert "the move is driven most by" in " ".join(run.findings)
 
 
 def test_two_entrants_of_one_name_are_refused():

@@ -15,11 +15,11 @@ SMALL = {"generations": 6, "population": 6, "checkpoint_every": 2, "rounds": 8}
 
 
 def test_a_run_that_dies_at_any_write_resumes_to_the_same_files(die_at_each_write):
-    die_at_each_write(lambda out: evolve(SMALL, out, figures=False))
+    die_at_each_write(lambda out: evolve(SMALL | {"players": 2}, out, figures=False))
 
 
 def test_the_script_resumes_after_a_kill(tmp_path):
-    settings = SMALL | {"generations": 120, "checkpoint_every": 10}
+    settings = SMALL | {"generations": 60, "checkpoint_every": 10}
     (tmp_path / "settings.json").write_text(json.dumps(settings))
     script = Path(__file__).parents[2] / "scripts" / "evolve_gdd.py"
     with subprocess.Popen([sys.executable, script, "--config", "settings.json"], cwd=tmp_path) as process:

@@ -8,6 +8,7 @@ from gamelens import load_agent
 from gamelens.workflows.explain import explain, explain_model
 from gamelens.workflows.own_surrogate import surrogate_of_rows
 from tests.reference import brute_force_shapley, files_in
+from tests.without_figures import leave_out_figures
 
 MODELS = """
 def by_position(rows):
@@ -27,6 +28,7 @@ FILES = ("--rows", "rows.csv", "--background", "background.csv")
 @pytest.fixture
 def own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    leave_out_figures(monkeypatch)
     (tmp_path / "m.py").write_text(MODELS)
     TABLE[:10].to_csv("rows.csv", index=False)
     TABLE.to_csv("background.csv", index=False)
@@ -50,7 +52,8 @@ def test_a_player_is_explained_exactly(gamelens, gdd):
     assert files_in(gdd) == before
 
 
-def test_one_typed_row_and_other_methods_coexist(gamelens, gdd):
+def test_one_typed_row_and_other_methods_coexist(gamelens, gdd, monkeypatch):
+    leave_out_figures(monkeypatch)
     bid = load_agent(gdd, 0)([[0.1, 0.2, 0.3, 0.4]])[0]
     assert f"{bid:.4g}" in gamelens("explain", gdd, "--agent", 0, "--instance", "0.1,0.2,0.3,0.4")
     assert "needs 4" in gamelens("explain", gdd, "--instance", "0.1,0.2", fails=True)
@@ -113,7 +116,8 @@ def test_mistakes_change_nothing(gamelens, own, flags, cause):
 
 
 def test_a_surrogate_of_a_users_model_is_checked_against_it(gamelens, own):
-    gamelens("surrogate", "--model", "m.py:by_position", "--rows", "background.csv")
+    (own / "few.json").write_text(json.dumps({"explained_rows": 30, "background_rows": 20}))
+    gamelens("surrogate", "--model", "m.py:by_position", "--rows", "background.csv", "--config", "few.json")
     folder = own / "runs/surrogate"
     truth = (pd.read_csv(folder / "rows.csv") - pd.read_csv(folder / "background.csv").mean()) * [2, -1, 0]
     error = np.linalg.norm(values_in(folder) - truth) / np.linalg.norm(truth)

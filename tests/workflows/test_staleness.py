@@ -55,6 +55,10 @@ def write(**sources):
         Path(f"{name}.py").write_text(source)
 
 
+def empty_pngs(drawings):
+    return {f"{name}.png": b"" for name in drawings}
+
+
 def leader(**options):
     return explain_model("m.py:f", "rows.csv", figures=False, **options).summary["importance"][0]["feature"]
 
@@ -73,6 +77,7 @@ def test_training_is_left_alone_only_while_all_its_source_is_the_same():
 
 def test_a_game_that_is_an_object_must_give_the_same_run_again():
     game = PublicGoods()
+    game.rounds = 3
     before = files_in(evolve(game=game, **QUICK).folder)
     assert evolve(game=game, **QUICK).reused
     game.multiplier = 5
@@ -143,7 +148,8 @@ def test_a_report_leaves_out_what_an_earlier_model_gave(monkeypatch, hidden):
 
 
 @pytest.mark.parametrize("flags", [(), ("--overwrite",)])
-def test_edited_results_are_kept_and_the_command_says_where(gamelens, flags):
+def test_edited_results_are_kept_and_the_command_says_where(gamelens, flags, monkeypatch):
+    monkeypatch.setattr("gamelens.api.showing.begin_figures", lambda drawings: lambda: empty_pngs(drawings))
     folder = Path("runs/explain")
     gamelens(*MODEL)
     gamelens("report", folder)
@@ -160,13 +166,13 @@ def test_edited_results_are_kept_and_the_command_says_where(gamelens, flags):
 
 
 def test_retraining_keeps_the_edited_explanations_of_the_old_agents():
-    evolve(**QUICK)
+    evolve(rounds=5, **QUICK)
     (result,) = explain("runs/gdd", agents=[0], figures=False)
     (result.folder / "rows.csv").write_text("my notes")
     (again,) = explain("runs/gdd", agents=[0], figures=False)
     assert again.reused
     assert "rows.csv is changed" in again.remarks[0]
-    evolve(overwrite=True, seed=1, **QUICK)
+    evolve(overwrite=True, seed=1, rounds=5, **QUICK)
     assert files_in(Path("runs/gdd/explain")) == {"agent_0/kept/rows.csv": b"my notes"}
 
 

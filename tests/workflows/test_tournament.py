@@ -8,13 +8,14 @@ import pandas as pd
 from gamelens.workflows.evolve import evolve
 from gamelens.workflows.tournament import tournament
 from gamelens.workflows.train import train
+from tests.without_figures import leave_out_figures
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GOODS, MATCHER = (f"{EXAMPLES / 'public_goods.py'}:{name}" for name in ("PublicGoods", "Matcher"))
 
 
 def tiny(out, **settings):
-    return evolve(out=out, generations=2, population=4, figures=False, **settings).folder
+    return evolve(out=out, generations=2, population=4, rounds=5, figures=False, **settings).folder
 
 
 def test_the_default_tournament_and_its_tables_agree(gamelens, tmp_path):
@@ -48,7 +49,8 @@ def test_bidders_meet_only_in_one_world(gamelens, tmp_path):
     assert "different games" in gamelens("tournament", home, tiny(tmp_path / "gdd"), fails=True)
 
 
-def test_a_users_game_goes_the_whole_way(gamelens, tmp_path):
+def test_a_users_game_goes_the_whole_way(gamelens, tmp_path, monkeypatch):
+    leave_out_figures(monkeypatch)
     gamelens("evolve", "--game", GOODS, "--generations", 40, "--out", "goods")
     # Giving costs the giver more than it returns, so selfish players keep their unit.
     np.testing.assert_allclose(
@@ -61,9 +63,12 @@ def test_a_users_game_goes_the_whole_way(gamelens, tmp_path):
     assert "Matcher" in gamelens("tournament", "goods", "--game", GOODS, "--entrant", MATCHER, "--matches", 4)
 
 
-def test_a_users_agent_is_explained_in_its_game(gamelens):
+def test_a_users_agent_is_explained_in_its_game(gamelens, tmp_path, monkeypatch):
+    leave_out_figures(monkeypatch)
+    (tmp_path / "few.json").write_text(json.dumps({"explained_rows": 30, "background_rows": 20}))
     for command in ("explain", "surrogate"):
-        assert "driven most by others' mean gift" in gamelens(command, "--model", MATCHER, "--game", GOODS)
+        printed = gamelens(command, "--model", MATCHER, "--game", GOODS, "--config", "few.json")
+        assert "driven most by others' mean gift" in printed
 
 
 def test_the_pettingzoo_example_finds_that_the_centre_decides(capsys):
