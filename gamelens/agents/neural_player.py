@@ -14,6 +14,7 @@ from gamelens.agents import network
 from gamelens.aliases import Array, Arrays
 from gamelens.errors import InputError, require_count
 from gamelens.games import Action, Agent, Game
+from gamelens.search_defaults import HIDDEN
 
 MAX_PARAMETERS = 5_000  # CMA-ES keeps a square matrix of this side
 AMOUNT, WHOLE = 0, 1  # kinds of action; a choice has the number of its alternatives
@@ -45,6 +46,9 @@ class NeuralPlayer(Agent):
         if self.parameters.shape[1] != expected or self.bounds.shape != (self.sizes[-1], 2):
             raise InputError(f"Layers of sizes {self.sizes.tolist()} take {expected} parameters and a bound each.")
         self._single = self.parameters.astype(np.float32), self.bounds.astype(np.float32)
+
+    def __repr__(self) -> str:
+        return f"NeuralPlayer(layers of {self.sizes.tolist()}, choosing {', '.join(self.action_names)})"
 
     def policy(self, rows: Array) -> Arrays:
         if len(rows) % len(self.parameters):
@@ -108,7 +112,7 @@ def parameter_count(sizes: Sequence[int] | Array) -> int:
 class Blueprint:
     """Builds a game's players from genomes: parameters for inputs that are centred and scaled, which search well."""
 
-    def __init__(self, game: Game, hidden: Sequence[int] = (8,)) -> None:
+    def __init__(self, game: Game, hidden: Sequence[int] = HIDDEN) -> None:
         for units in hidden:
             require_count("Each hidden size", units)
         for action in game.actions:

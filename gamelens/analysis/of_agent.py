@@ -60,13 +60,10 @@ def explain_subject_by_trees(
     followed = followed_by_trees(function, None, output)
     sample, domain = subject.sample_for_trees(met, outputs, recipe, settings.seed)
     if settings.plain:
-        own, others = (
-            sample.explained,
-            Background(sample.background, "of the trees' dataset", True, sample.background_weights),
-        )
-        situations = Situations(
-            own.rows, others, own.outcomes if own.outcomes[0] else None, own.matches, sample.row_weights
-        )
+        own = sample.explained
+        others = Background(sample.background, "of the trees' dataset", True, sample.background_weights)
+        outcomes = own.outcomes if own.outcomes[0] else None
+        situations = Situations(own.rows, others, outcomes, own.matches, sample.row_weights)
     else:
         situations = subject.situations(settings, met)
     typical = _typical(met, background)

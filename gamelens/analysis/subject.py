@@ -145,7 +145,8 @@ class Subject:
 
     def cautions(self, rows: pd.DataFrame, outputs: Iterable[str]) -> list[str]:
         """If training failed, the rows hold what the game can never show, or an action's numbers may only be names."""
-        numbers = [a.name for a in self.game.actions if a.integer and a.high - a.low > 1 and a.name in outputs]
+        amounts = [action for action in self.game.actions if action.name in outputs and not action.choices]
+        numbers = [action.name for action in amounts if action.integer and action.high - action.low > 1]
         return [
             *self.alarms,
             *(f"These rows never occur: {bound}." for bound in self.broken_bounds(rows)[:1]),

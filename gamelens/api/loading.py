@@ -6,7 +6,7 @@ from gamelens.api.learners import RECORDED_AS, GivenLearners, LearnerSources
 from gamelens.api.own import Against, ChosenGame, GameSource, choose_game, field_of, named_entries
 from gamelens.api.run import Run
 from gamelens.errors import InputError
-from gamelens.games import Agent, Game
+from gamelens.games import Agent
 from gamelens.games.lineup import feature_columns
 from gamelens.runs.trained import read_trained
 from gamelens.runs.user_code import UserCode, is_reference
@@ -86,7 +86,7 @@ def _own_field(run: Run, against: Against, code: UserCode) -> Field:
     if not run.met_own_agents:
         raise InputError(f"{run} was evolved against no agents of your own, so leave out --against.")
     names, given = run.settings["against"], named_entries(against, None, run.scenario, run.game)
-    missing = [name for name in names if name not in given and not _is_scripted(name, run, run.game)]
+    missing = [name for name in names if name not in given and not _is_scripted(name, run)]
     if missing or given.keys() - names:
         raise InputError(
             f"{run} was evolved against {', '.join(names)}, not {', '.join(given) or 'none'}. "
@@ -95,9 +95,9 @@ def _own_field(run: Run, against: Against, code: UserCode) -> Field:
     return field_of({name: given.get(name, name) for name in names}, run.game, code)
 
 
-def _is_scripted(name: str, run: Run, game: Game) -> bool:
+def _is_scripted(name: str, run: Run) -> bool:
     try:
-        run.scenario.entrant(name, game)
+        run.scenario.entrant(name, run.game)
     except InputError:
         return False
     return True

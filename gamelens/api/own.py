@@ -13,14 +13,12 @@ from gamelens.games.agent import Player
 from gamelens.games.lineup import as_agent
 from gamelens.runs.user_code import UserCode, is_reference
 from gamelens.scenarios import BUILT_IN, DEFAULTS, scenario_named
-from gamelens.scenarios.scenario import Scenario
+from gamelens.scenarios.scenario import EVERYONE, NO_ONE, Scenario
 
 Entry = Player | type[Agent] | str  # whatever can be made an agent; text names a scripted one
 Entries = Mapping[str, Entry] | Sequence[Entry] | Entry
 Against = Entries | None
 GameSource = str | Game | type[Game] | None  # a built-in game's name, FILE.py:NAME, or the user's own
-
-EVERYONE, NO_ONE = "all", "none"  # in place of entrants: every scripted player, or no field
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,9 @@ def populations(
         from gamelens.report.tournament_figures import fixation_plot, intervals_plot, shares_plot
 
         tied = "Entrants that the matches cannot tell apart are treated as equal."
-        course = f"{words.course(future)} {tied} long_run.csv has the intervals."
+        is_cut_short = tables["replicator"]["time"].max() < path.times[-1]
+        drawn = " Only the start is drawn." if is_cut_short else ""
+        course = f"{words.course(future)}{drawn} {tied} long_run.csv has the intervals."
         about = f"Moran process with {process}. A neutral mutant has {1 / settings.population:.3g}. {tied}"
         in_order = moran.fixation[:, layout.order][:, :, layout.order]
         figures: Drawings = {

@@ -26,6 +26,7 @@ from gamelens.runs.store import Earlier, Request
 from gamelens.runs.trained import METRICS, Place, Trained
 from gamelens.runs.user_code import UserCode
 from gamelens.scenarios import scenario_of
+from gamelens.scenarios.scenario import NO_ONE
 from gamelens.settings.base import Config
 from gamelens.settings.commands import ExplainSettings, ExplanationSettings, SurrogateSettings
 
@@ -204,7 +205,7 @@ class Run(Shown):
         """Those that it was evolved against. A user's own agents are known only if they were given."""
         if self._own_field is not None or self.met_own_agents:
             return self._own_field or self._scripted(self.scenario.usual_field(self.game))
-        named = [name for name in self.settings.get("against") or () if name != "none"]
+        named = [name for name in self.settings.get("against") or () if name != NO_ONE]
         return self._scripted(named or self.scenario.usual_field(self.game))
 
     def _scripted(self, names: Sequence[str]) -> dict[str, Agent]:

@@ -40,7 +40,8 @@ def standings_of(played: Tournament, game: Game, scope: str) -> Section:
         lines = f"{scope} Lines: 95% intervals, for these entrants as they are."
         figures: Drawings = {"standings": partial(intervals_plot, standings, "mean_payoff", "Standings", unit, lines)}
         if "cross_play" in tables:
-            seats = f"{scope} Any further seats hold every entrant equally often."
+            seats = f"{scope} Each cell is a mean over the seats that the two can hold."
+            seats += " The further seats hold every entrant equally often." if game.players > 2 else ""
             figures["cross_play"] = partial(cross_play_plot, cross_play, list(names[order]), played.per, seats)
         return figures
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gamelens.aliases import Arrays, Progress, no_progress
 from gamelens.api.learners import RECORDED_AS, GivenLearners, Learners, LearnerSources
-from gamelens.api.own import NO_ONE, Against, ChosenGame, Entry, GameSource, choose_game, field_of, named_entries
+from gamelens.api.own import Against, ChosenGame, Entry, GameSource, choose_game, field_of, named_entries
 from gamelens.api.run import Run
 from gamelens.api.showing import say
 from gamelens.errors import InputError
@@ -18,7 +18,7 @@ from gamelens.runs.files import to_json
 from gamelens.runs.store import Contents, Earlier, Output, Request, Result, store
 from gamelens.runs.trained import METRICS, Place, Trained, read_checkpoints, read_trained, write_checkpoint
 from gamelens.runs.user_code import UserCode, is_reference
-from gamelens.scenarios.scenario import Field, Scenario
+from gamelens.scenarios.scenario import NO_ONE, Field, Scenario
 from gamelens.settings.base import Config, Settings
 from gamelens.settings.commands import EvolveSettings
 

@@ -43,9 +43,8 @@ def best_response_gap(game: Game, table: Sequence[Agent], seat: int, generations
     choosing, measuring = rng.integers(2**63, size=2).tolist()
 
     def payoffs(agent: Agent, openings: int) -> Array:
-        return play(game, [*table[:seat], agent, *table[seat + 1 :]], matches=TEST_MATCHES, seed=openings).payoffs[
-            :, seat
-        ]
+        seated = [*table[:seat], agent, *table[seat + 1 :]]
+        return play(game, seated, matches=TEST_MATCHES, seed=openings).payoffs[:, seat]
 
     best = max(exploiters, key=lambda exploiter: payoffs(exploiter, choosing).mean())
     own, theirs = payoffs(table[seat], measuring), payoffs(best, measuring)

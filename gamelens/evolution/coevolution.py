@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from gamelens import search_defaults as usual
 from gamelens.agents import Blueprint, NeuralPlayer
 from gamelens.aliases import Array
 from gamelens.evolution.objectives import choose_objective
@@ -14,8 +14,6 @@ from gamelens.evolution.search import EXTRA_NETWORKS, SeatSearch, fitness_of
 from gamelens.games import Game
 from gamelens.games.agent import Player
 from gamelens.games.lineup import as_agent
-
-USUAL_SEARCH: dict[str, Any] = {"hidden": (8,), "generations": 500, "population": 96, "step_size": 0.2}
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ def evolve(
     *,
     generations: int | None = None,
     population: int | None = None,
-    matches: int = 8,
+    matches: int = usual.MATCHES,
     hidden: tuple[int, ...] | None = None,
     step_size: float | None = None,
     seed: int = 0,
@@ -52,11 +50,11 @@ def evolve(
     Those generations are replayed without play, which restores the whole state of CMA-ES from plain numbers.
     """
     _, goal = choose_objective(game, objective, bool(against))
-    usual, shared = USUAL_SEARCH | dict(goal.search), shared or goal.shares_a_network
-    generations = usual["generations"] if generations is None else generations
-    population = usual["population"] if population is None else population
-    step_size = usual["step_size"] if step_size is None else step_size
-    blueprint = Blueprint(game, usual["hidden"] if hidden is None else hidden)
+    suited, shared = goal.search, shared or goal.shares_a_network
+    generations = suited.get("generations", usual.GENERATIONS) if generations is None else generations
+    population = suited.get("population", usual.POPULATION) if population is None else population
+    step_size = suited.get("step_size", usual.STEP_SIZE) if step_size is None else step_size
+    blueprint = Blueprint(game, suited.get("hidden", usual.HIDDEN) if hidden is None else hidden)
     field, seats = [as_agent(game, agent) for agent in against], range(1 if shared else game.players)
     searches = [SeatSearch(blueprint, population, step_size, _stream(seed, 0, seat)) for seat in seats]
     players = [searches[seat % len(searches)].player for seat in range(game.players)]

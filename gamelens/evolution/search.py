@@ -12,6 +12,7 @@ from gamelens.games.objective import Objective
 
 EXTRA_NETWORKS = 2  # scored beside the candidates
 CLIFF = 0.05  # a loss of fitness, as a share of the spread among candidates
+FIRST_SPREAD = 0.1  # of the genome that a search starts from
 LEAST_STEP = 1e-3  # keeps players further from a payoff cliff than rounding can move them
 
 
@@ -29,7 +30,7 @@ class SeatSearch:
             "minstd": LEAST_STEP,
             "verbose": -9,
         }
-        self._strategy = cma.CMAEvolutionStrategy(rng.normal(0, 0.1, blueprint.size), step_size, options)
+        self._strategy = cma.CMAEvolutionStrategy(rng.normal(0, FIRST_SPREAD, blueprint.size), step_size, options)
         self._asked: list[Array] = []
         self._genome = np.array(self._strategy.mean)
         self.player = blueprint.build(self._genome)

@@ -1,5 +1,6 @@
 """Checks that an agent keeps the engine's contract, and that its `policy` is what it does."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,8 +17,11 @@ from gamelens.games.turns import Turns
 
 MOST_ROUNDS, MOST_CELLS = 2000, 20_000_000  # that are played against dice; cells are what all seats see
 REPLAYED_MATCHES, REPLAYED_TURNS = 64, 100_000
+POLICY_ROWS = 1000  # on which `policy` is checked
 DRAWS = 64  # of each action, to see whether the policy is at their centre
 STRAY_SHARE, STRAY_SHARE_OF_A_ROUND = 0.02, 0.25  # of the rows in which an exploring agent may seem to miss its policy
+CLEARLY_COMMONER = 3 / DRAWS**0.5  # of the draws: three standard errors of a difference, at their largest
+FENCE, STANDARD_ERRORS = 1.5, 4  # how far a policy may lie from the median in interquartile ranges, and from the mean
 NEGLIGIBLE = 0.05  # of the standard deviation of a policy's amount, such as rounding
 NAME_THE_MEMORY = (
     "Name that memory: list it in `memory_names`, update it in `remember(rows, last)`, "
@@ -50,7 +54,7 @@ def check_agent(agent: Player, game: Game, *, seat: int = 0, explainable: bool =
         "and keep what it remembers in its memory, not on `self`.",
     )
     _check_nothing_is_shared(agent, game, record.inputs_of(seat))
-    _check_policy(agent, game, first.rows[:: -(-len(first.rows) // 1000)].astype(float))
+    _check_policy(agent, game, first.rows[:: math.ceil(len(first.rows) / POLICY_ROWS)].astype(float))
     if explainable:
         check_policy_is_played(agent, game, record, seat)
 
@@ -70,7 +74,7 @@ def check_policy_is_played(agent: Agent, game: Game, record: Record, index: int)
     if getattr(agent.act, "__func__", None) is Agent.act:
         return
     matches = int(np.clip(REPLAYED_TURNS // record.rounds, 2, REPLAYED_MATCHES))
-    some = slice(None, None, -(-record.outcomes.shape[1] // matches))
+    some = slice(None, None, math.ceil(record.outcomes.shape[1] / matches))
     history, live = [rows[some] for rows in record.inputs_of(index)], record.outcomes[:, some] >= 0
     _check_the_past_is_nothing(agent, game, history, live)
     if not agent.explores_widely:
@@ -122,7 +126,7 @@ def _choice_strays(action: Action, draws: Array, policy: Array) -> Array:
     chances = np.broadcast_to(action.chances(policy), (len(draws), len(action.choices or ())))
     taken = np.column_stack([(draws == position).mean(axis=1) for position in range(chances.shape[1])])
     favoured = np.where(chances >= chances.max(axis=1, keepdims=True) - 1e-6, taken, 0).max(axis=1)
-    return taken.max(axis=1) - favoured > 3 / DRAWS**0.5
+    return taken.max(axis=1) - favoured > CLEARLY_COMMONER
 
 
 def _amount_strays(action: Action, draws: Array, policy: Array) -> Array:
@@ -130,8 +134,9 @@ def _amount_strays(action: Action, draws: Array, policy: Array) -> Array:
     low, median, high = np.quantile(draws, [0.25, 0.5, 0.75], axis=1)
     slack = NEGLIGIBLE * np.std(policy) + 1e-5 * np.abs(policy).max()
     unseen = np.ptp(draws, axis=1).max() / DRAWS  # what a rare draw would add to a mean
-    off_median = np.abs(median - policy) > 1.5 * (high - low) + slack
-    return off_median & (np.abs(draws.mean(axis=1) - policy) > 4 * (draws.std(axis=1) / DRAWS**0.5 + unseen) + slack)
+    off_median = np.abs(median - policy) > FENCE * (high - low) + slack
+    error = draws.std(axis=1) / DRAWS**0.5 + unseen
+    return off_median & (np.abs(draws.mean(axis=1) - policy) > STANDARD_ERRORS * error + slack)
 
 
 def _numbers(outputs: Arrays, game: Game, rows: int) -> Array:

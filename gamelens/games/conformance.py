@@ -1,4 +1,4 @@
-"""Checks that a game keeps the engine's contract. Each raises a ValueError that names the breach."""
+"""Checks that a game keeps the engine's contract. Each raises an InputError that names the breach."""
 
 import copy
 from numbers import Integral
@@ -14,7 +14,8 @@ from gamelens.games.game import Action, Feature, Game, State
 MATCHES, ROUNDS = 37, 6  # a number of matches that no count of seats or features is likely to equal
 MAX_ROUNDS, MAX_PLAYERS = 100_000, 1000
 LOW, HIGH = 3.0, 1 / 3  # powers of a uniform draw
-TRIALS, SURE = 200, 6  # and the standard errors that show a difference
+TRIALS = 200
+SURE = 6  # the standard errors that show a difference
 
 
 class Dice(Agent):

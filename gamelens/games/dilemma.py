@@ -9,6 +9,8 @@ from gamelens.games.game import Action, Feature, Game, Step
 COOPERATE, DEFECT = 0, 1
 NO_MOVE = 0.5  # what a player sees of a round before the first
 MAX_MEMORY = 100
+# Parts of the state. The kept moves are the older ones of the next round.
+LAST_MOVES, OLDER_MOVES, KEPT_MOVES, SHARES, ROUND = slice(2), slice(2, -3), slice(-5), slice(-3, -1), -1
 
 
 def defected(side: str, rounds_ago: int = 1) -> str:
@@ -67,9 +69,8 @@ class PrisonersDilemma(Game):
         moves, before = actions["move"].T, state.T
         if self.noise:
             moves = moves ^ (rng.random(moves.shape, np.float32) < self.noise)
-        after, played = np.empty(before.shape, np.float32), before[-1]
-        after[:2], after[2:-3], after[-1] = moves, before[:-5], played + 1
-        after[-3:-1] = (
-            np.rint(before[-3:-1] * (played - 1)) + after[:2]
-        ) / played  # counts, so that no error builds up
+        after, played = np.empty(before.shape, np.float32), before[ROUND]
+        after[LAST_MOVES], after[OLDER_MOVES], after[ROUND] = moves, before[KEPT_MOVES], played + 1
+        defections = np.rint(before[SHARES] * (played - 1)) + after[LAST_MOVES]  # whole, so that no error builds up
+        after[SHARES] = defections / played
         return Step(after.T, self._payoffs.take(2 * moves + moves[::-1]).T, moves[0] + moves[1])

@@ -13,6 +13,7 @@ from gamelens.errors import InputError
 from gamelens.evolution.objectives import choose_objective
 from gamelens.games import Game
 from gamelens.runs.trained import Checkpoint
+from gamelens.scenarios.scenario import NO_ONE
 from gamelens.settings.commands import EvolveSettings
 
 CURVE_POINTS, CURVE_MATCHES = 50, 128
@@ -23,7 +24,7 @@ MAX_TURNS = 10**12  # in a whole run
 
 def checked(game: Game, settings: EvolveSettings) -> EvolveSettings:
     """With the objective named, and the search that suits it. What is too large is refused before any work."""
-    opponents = [name for name in settings.against or () if name != "none"]
+    opponents = [name for name in settings.against or () if name != NO_ONE]
     name, objective = choose_objective(game, settings.objective, bool(opponents))
     unset = {key: value for key, value in objective.search.items() if key not in settings.model_fields_set}
     settings = settings.model_copy(update=unset | {"objective": name})

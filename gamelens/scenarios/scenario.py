@@ -23,6 +23,8 @@ from gamelens.settings.base import Config
 from gamelens.settings.commands import EvolveSettings, PayoffSettings, TournamentSettings
 
 FINAL_MATCHES = 4096
+LEAST_MEMORY = 2  # the past rounds that a user's agent can count on in a tournament of a built-in game
+EVERYONE, NO_ONE = "all", "none"  # in place of entrants
 
 G = TypeVar("G", bound=Game)
 Summary = dict[str, Any]
@@ -233,7 +235,7 @@ class Scenario(Generic[G]):
     def entrant(self, name: str, game: G, others: Sequence[str] = ()) -> Agent:
         """`others` are further forms of name, for the message."""
         if name not in (offered := self.entrants(game)):
-            choices = ", ".join([*offered, *others, "none", "FILE.py:NAME"])
+            choices = ", ".join([*offered, *others, NO_ONE, "FILE.py:NAME"])
             raise InputError(f"{name!r} is no entrant for the game {type(game).__name__}. Choose from: {choices}.")
         return offered[name]()
 

@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from gamelens import search_defaults
 from gamelens.settings.base import Settings
 
 SeedNumber = Annotated[int, Field(ge=0, lt=2**32)]
@@ -15,11 +16,11 @@ class EvolveSettings(Settings):
     game: str | None = None  # the name of a user's game, which is never imported from here
     objective: str | None = Field(None, min_length=1)
     against: tuple[str, ...] | None = None  # entrants by name; a user's agents come only from the command
-    hidden: tuple[Annotated[int, Field(ge=1, le=1024)], ...] = (8,)
-    generations: int = Field(500, ge=1, le=100_000)
-    population: int = Field(96, ge=4, le=4096)
-    matches: int = Field(8, ge=1, le=4096)
-    step_size: float = Field(0.2, gt=0, le=100)
+    hidden: tuple[Annotated[int, Field(ge=1, le=1024)], ...] = search_defaults.HIDDEN
+    generations: int = Field(search_defaults.GENERATIONS, ge=1, le=100_000)
+    population: int = Field(search_defaults.POPULATION, ge=4, le=4096)
+    matches: int = Field(search_defaults.MATCHES, ge=1, le=4096)
+    step_size: float = Field(search_defaults.STEP_SIZE, gt=0, le=100)
     checkpoint_every: int = Field(50, ge=1)
 
 

@@ -16,6 +16,9 @@ EXTINCT = 1e-5  # a smaller share may still be falling when the rest have settle
 LEAST_GROWTH = 1e-12  # in units of the largest advantage
 FIRST_STEP, LAST_TIME = 0.2, 1e14
 LEAST_MOVE, LARGEST_MOVE = 1e-7, 0.05  # of the shares, from one point of a path to the next
+STRAIGHT = 0.8  # the least cosine between two steps of a path that does not bend
+SHORTER, LONGER = 0.8, 1.2  # the next step, after a bend and otherwise
+DAMPED = 0.95  # later swings of a cycle that shrinks, as a share of earlier ones
 LEAST_TURNS = 4  # of one share, to speak of a cycle
 
 
@@ -58,7 +61,7 @@ class Path:
     @property
     def is_damped(self) -> bool:
         earlier, later = (np.ptp(half, axis=0).max() for half in np.array_split(self.late, 2))
-        return bool(later < 0.95 * earlier)
+        return bool(later < DAMPED * earlier)
 
 
 def follow(tables: Array, seats: int, start: Array, rounding: float, effort: Effort = THOROUGH) -> Path:
@@ -89,8 +92,8 @@ def follow(tables: Array, seats: int, start: Array, rounding: float, effort: Eff
 def _next_step(step: float, before: Array, velocity: Array) -> float:
     """Ever longer, but short enough to trace a fast move, and not to step over a small cycle."""
     speed = math.sqrt(velocity @ velocity)
-    bends = speed * step > LEAST_MOVE and before @ velocity < 0.8 * speed * math.sqrt(before @ before)
-    return min(step * (0.8 if bends else 1.2), LARGEST_MOVE / max(speed, 1 / LAST_TIME))
+    bends = speed * step > LEAST_MOVE and before @ velocity < STRAIGHT * speed * math.sqrt(before @ before)
+    return min(step * (SHORTER if bends else LONGER), LARGEST_MOVE / max(speed, 1 / LAST_TIME))
 
 
 def _settled(times: Array, shares: Array, flow: Flow) -> Path:

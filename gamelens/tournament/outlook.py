@@ -12,6 +12,8 @@ from gamelens.tournament.ties import equal_rows, tied_among
 
 SURVIVING = 1e-3
 NUDGE = 0.02  # of each share, relative to itself
+TIPPED = 5 * NUDGE  # a share that ends this far away has left the balance
+GRID = 8  # parts of the simplex's side, between the starts of its paths
 MOST_PASSES = 3
 RESAMPLING_EVALUATIONS = 120_000
 
@@ -53,7 +55,8 @@ def triangle(pooled: Populations, three: list[int]) -> list[Path]:
     present = np.isin(np.arange(pooled.size), three)[None]
     cube = tied_among(pooled, present).tables.reshape([pooled.size] * pooled.seats)
     tables = cube[np.ix_(*[three] * pooled.seats)].reshape(1, 3, -1)
-    starts = [np.array([[a, b, 8 - a - b]]) / 8 for a in range(1, 7) for b in range(1, 8 - a)]
+    inside = [(a, b, GRID - a - b) for a in range(1, GRID) for b in range(1, GRID - a)]
+    starts = np.array(inside)[:, None] / GRID
     return [follow(tables, pooled.seats, start, pooled.rounding, QUICK) for start in starts]
 
 
@@ -71,7 +74,7 @@ def _if_nudged(path: Path, pooled: Populations) -> Path | None:
     end = np.where(path.shares[-1] > SURVIVING, path.shares[-1], 0)
     start = end * (1 + NUDGE * np.cos(np.arange(end.size) ** 2)).reshape(end.shape)
     nudged = follow(pooled.tables, pooled.seats, start, pooled.rounding)
-    return nudged if nudged.ending == "cycle" or np.abs(nudged.shares[-1] - end).max() > 5 * NUDGE else None
+    return nudged if nudged.ending == "cycle" or np.abs(nudged.shares[-1] - end).max() > TIPPED else None
 
 
 def _level(path: Path, pooled: Populations) -> list[list[Array]]:

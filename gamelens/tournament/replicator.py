@@ -12,6 +12,9 @@ from gamelens.compiling import kernel
 from gamelens.errors import InputError
 from gamelens.tournament.tables import companies, own_first, seat_tables, symmetric_table
 
+RARE = 1e-3  # of a share
+MATTERS_WITHIN = 5  # how far the logarithm of a share may lie behind the largest
+
 
 class Flow:
     """Follows shares (populations, strategies) from `start`. Its unit of time is 1 / `scale` of the payoffs' own."""
@@ -35,12 +38,14 @@ class Flow:
 
     def time_to_return(self) -> float:
         """How long the first of the rare shares that are growing needs to matter again, at its present rate."""
-        rising = (self.growth > 0) & (self.shares.ravel() < 1e-3)
+        rising = (self.growth > 0) & (self.shares.ravel() < RARE)
         if not rising.any():
             return np.inf
         logs = self._solver.y.reshape(self._start.shape)
         behind = np.where(self._start > 0, logs, -np.inf).max(axis=1, keepdims=True) - logs
-        return float((np.maximum(behind.ravel()[rising] - 5, 1) / np.maximum(self.growth[rising], 1e-100)).min())
+        return float(
+            (np.maximum(behind.ravel()[rising] - MATTERS_WITHIN, 1) / np.maximum(self.growth[rising], 1e-100)).min()
+        )
 
     def _growth(self, time: float, logs: Array) -> Array:
         self.evaluations += 1

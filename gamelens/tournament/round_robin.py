@@ -1,5 +1,6 @@
 """Every ordered line-up of some entrants plays, repeats included, from the same openings."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ CELLS_AT_ONCE = 600_000  # matches x seats x features in one batch
 MAX_ENTRANTS = 200
 MAX_SEATS = 5_000_000
 MAX_TURNS = 10**11
+LEAST_SEATS_EACH = 30  # that an entrant holds on average, in a sample of the line-ups
 MOST_FOLDS, LEAST_FOLDS, CELLS_IN_FOLDS = 50, 8, 4_000_000
 
 
@@ -68,7 +70,9 @@ class Tournament:
 
     def _variance_of_sampling(self) -> Array:
         variance = np.zeros(len(self.names))
-        for entrant, mean in enumerate(self.mean_over_seats(self.payoffs)) if not self.complete else ():
+        if self.complete:
+            return variance
+        for entrant, mean in enumerate(self.mean_over_seats(self.payoffs)):
             held = self.lineups == entrant
             variance[entrant] = (((self.payoffs - mean) * held).sum(axis=1) ** 2).sum() / held.sum() ** 2
         return variance
@@ -110,20 +114,12 @@ def round_robin(
     if total * matches * (rounds or game.rounds) * seats > MAX_TURNS:
         raise InputError(f"This tournament has over {MAX_TURNS:.0e} turns. Lower matches, rounds or max_lineups.")
     require_count("The number of seats in all line-ups", total * seats, most=MAX_SEATS)
-    if complete:
-        lineups = np.arange(total)[:, None] // size ** np.arange(seats)[::-1] % size
-    else:
-        if total * seats < 30 * size:
-            raise InputError(f"max_lineups must be at least {-(-30 * size // seats)} to sample {size} entrants.")
-        lineups = np.random.default_rng([seed, 1]).integers(size, size=(total, seats))
-        lineups = lineups[np.lexsort(lineups.T[::-1])]  # batches then hold fewer agents
+    lineups = _every_lineup(size, seats) if complete else _drawn_lineups(size, seats, total, seed)
 
-    agents, step = [entrants[name] for name in names], max(1, CELLS_AT_ONCE // (matches * seats * len(game.features)))
-    payoffs, rates, by_opening = (
-        np.empty((total, seats)),
-        np.empty((total, len(game.outcomes))),
-        np.zeros((size, matches)),
-    )
+    agents = [entrants[name] for name in names]
+    step = max(1, CELLS_AT_ONCE // (matches * seats * len(game.features)))
+    payoffs, rates = np.empty((total, seats)), np.empty((total, len(game.outcomes)))
+    by_opening = np.zeros((size, matches))
     folds = min(matches, MOST_FOLDS, max(LEAST_FOLDS, CELLS_IN_FOLDS // (total * seats)))
     by_fold = np.empty((folds, total, seats)) if complete else None
     cut_off = 0.0
@@ -143,6 +139,17 @@ def round_robin(
     by_opening /= np.bincount(lineups.ravel())[:, None]
     precision = float(np.finfo(np.result_type(game.dtype, np.float32)).eps)
     return Tournament(names, lineups, payoffs, rates, by_opening, complete, played.per, by_fold, precision, cut_off)
+
+
+def _every_lineup(entrants: int, seats: int) -> Array:
+    return np.arange(entrants**seats)[:, None] // entrants ** np.arange(seats)[::-1] % entrants
+
+
+def _drawn_lineups(entrants: int, seats: int, count: int, seed: int) -> Array:
+    if count < (least := math.ceil(LEAST_SEATS_EACH * entrants / seats)):
+        raise InputError(f"max_lineups must be at least {least} to sample {entrants} entrants.")
+    lineups = np.random.default_rng([seed, 1]).integers(entrants, size=(count, seats))
+    return lineups[np.lexsort(lineups.T[::-1])]  # batches then hold fewer agents
 
 
 def _in_folds(each: Array, folds: int) -> Array:

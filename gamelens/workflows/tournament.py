@@ -16,7 +16,7 @@ from gamelens.games import Game
 from gamelens.runs.store import Earlier, Request, Result, store
 from gamelens.runs.user_code import UserCode, is_reference, split_reference
 from gamelens.scenarios import scenario_named
-from gamelens.scenarios.scenario import Entrant
+from gamelens.scenarios.scenario import NO_ONE, Entrant
 from gamelens.settings.base import Config
 from gamelens.settings.commands import TournamentSettings
 
@@ -68,7 +68,9 @@ def _field(runs: dict[str, Run], named: Sequence[str] | None, game: Game, code: 
     for label, run in runs.items():
         table = run.agents
         field |= {f"{label}/{name}": Entrant(table, seat, trained=True) for seat, name in enumerate(run.names)}
-    for entry in (entry for entry in dict.fromkeys(named or scenario.entrants(game)) if entry != "none"):
+    for entry in dict.fromkeys(named or scenario.entrants(game)):
+        if entry == NO_ONE:
+            continue
         if is_reference(entry):
             name, agent = split_reference(entry)[1], checked_agent(code.load(entry), game)
         else:

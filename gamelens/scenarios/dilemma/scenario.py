@@ -10,13 +10,12 @@ from gamelens.agents import Agent
 from gamelens.agents.dilemma import SCRIPTED
 from gamelens.errors import InputError
 from gamelens.games.dilemma import MAX_MEMORY, PrisonersDilemma
-from gamelens.scenarios.scenario import Scenario, is_as_made
+from gamelens.scenarios.scenario import LEAST_MEMORY, Scenario, is_as_made
 from gamelens.settings.base import Config
 from gamelens.settings.commands import EvolveSettings, Share, TournamentSettings
 
 PAYOFFS = ("reward", "punishment", "temptation", "sucker")
 RULES = ("memory", "noise", "rounds", *PAYOFFS)
-LEAST_MEMORY = 2  # what a user's agent can count on in a tournament
 
 
 class DilemmaSettings(EvolveSettings):

@@ -14,11 +14,10 @@ from gamelens.games import DivideTheDollar, play
 from gamelens.report.section import Drawings, Section
 from gamelens.scenarios.dollar.settings import DollarSettings
 from gamelens.scenarios.dollar.subject import PlayerSubject
-from gamelens.scenarios.scenario import Entrant, Field, Scenario, Summary, is_as_made
+from gamelens.scenarios.scenario import LEAST_MEMORY, Entrant, Field, Scenario, Summary, is_as_made
 from gamelens.settings.base import Config
 from gamelens.settings.commands import EvolveSettings, TournamentSettings
 
-LEAST_MEMORY = 2  # what a user's agent can count on in a tournament
 DRAWN_ROUNDS, DRAWN_MATCHES = 50, 60
 MOST_UNPAID, LEAST_TAKEN = 0.4, 0.5  # shares of the settled rounds, and of the subsidy
 LEAST_SWING, NOISE_ECHO = 0.05, 4.0  # a cycle moves a bid by this many equal shares, beyond that many times the noise
@@ -116,7 +115,7 @@ class DollarScenario(Scenario[DivideTheDollar]):
 
     def tournament_game(self, games: Sequence[DivideTheDollar], settings: TournamentSettings) -> DivideTheDollar:
         """With the longest memory and matches of any run."""
-        games = games or [DivideTheDollar(settings.players or 3)]
+        games = games or [DivideTheDollar(settings.players) if settings.players else DivideTheDollar()]
         return DivideTheDollar(
             games[0].players,
             games[0].subsidy if settings.subsidy is None else settings.subsidy,
