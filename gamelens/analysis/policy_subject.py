@@ -1,7 +1,7 @@
 """A saved policy as something to explain. Every result opens with how it fares."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from gamelens.analysis.subject import Subject
 from gamelens.analysis.wording import number_format
@@ -36,8 +36,8 @@ class PolicySubject(Subject):
                 "Check that the environment has the same settings and wrappers."
             )
         facts = {"mean_return": mean, "return_stderr": error, "episode_length": evidence.episode_length}
-        said: dict[str, Any] = {"alarms": alarms, "opening": [opening], "always_seen": seat.inputs.mask_names}
-        return cls(name, game, [seat], 0, seat.brain.notes, facts=facts, **said)
+        notes, masks = seat.brain.notes, seat.inputs.mask_names
+        return cls(name, game, [seat], 0, notes, alarms=alarms, opening=[opening], facts=facts, always_seen=masks)
 
     def among(self, sources: Iterable[str] | None = None) -> str:
         return f"in {cast('EnvironmentGame', self.game).source.name}"

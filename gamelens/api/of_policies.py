@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from gamelens.aliases import Progress, no_progress
+from gamelens.analysis.payoff.company import company_of
 from gamelens.analysis.policy_subject import PolicySubject
 from gamelens.analysis.wording import listing
 from gamelens.api import of_agents, payoffs
@@ -14,6 +15,7 @@ from gamelens.api.of_agents import Rows
 from gamelens.api.own import plain_name
 from gamelens.environments.options import PolicyOptions
 from gamelens.errors import InputError, require_count
+from gamelens.explain.inputs import read_groups
 from gamelens.policies.extras import require_packages
 from gamelens.policies.policy import Returns
 from gamelens.runs.files import digest, file_digest, file_name
@@ -141,7 +143,7 @@ class LoadedPolicy:
         chosen = self.settled(payoffs.load_settings(config, settings, background=background), agent)
         with self._code:
             subject = self.subject(agent)
-            company = payoffs.chosen_company(subject, None, chosen, self._code)
+            company = company_of(subject, "self-play")
             credit = payoffs.of_inputs(subject, self.origin(agent), company, background, chosen, progress)
         return credit.saved_to(out, overwrite)
 
@@ -152,14 +154,20 @@ class LoadedPolicy:
         return self.agents.index(agent) if isinstance(agent, str) else agent
 
     def settled(self, settings: S, agent: int | str) -> S:
-        """With the keys of a Dict and the mask as groups, as far as the user's own groups leave them whole."""
+        """With the mask and the keys of a Dict as groups, as far as the user's own groups leave them whole.
+
+        Empty `groups` ask for each number by itself, apart from the mask.
+        """
         _require_applicable(settings)
         if not isinstance(settings, ExplainSettings | PayoffSettings):
             return settings
         seat, own = self.agent(agent), settings.groups or {}
-        taken = {seat.feature_names[m] if isinstance(m, int) else m for members in own.values() for m in members}
-        usual = {name: tuple(members) for name, members in seat.inputs.groups.items() if taken.isdisjoint(members)}
-        return cast(S, settings.model_copy(update={"groups": {**usual, **own} or None}))
+        usual = {} if settings.groups == {} else seat.inputs.keyed_names
+        usual |= seat.inputs.mask_group
+        _, owners = read_groups(own, list(seat.feature_names))
+        taken = {name for name, owner in zip(seat.feature_names, owners, strict=True) if owner < len(own)}
+        whole = {name: tuple(members) for name, members in usual.items() if taken.isdisjoint(members)}
+        return cast(S, settings.model_copy(update={"groups": whole | own or settings.groups}))
 
     def subject(self, agent: int | str) -> PolicySubject:
         return PolicySubject.of(self._name(self.position(agent)), *self._played(agent))

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from gamelens.environments.evidence import LONGEST_EPISODE, Evidence, evidence_of
 from gamelens.environments.game import EnvironmentGame
 from gamelens.environments.options import PolicyOptions, by_agent
-from gamelens.environments.seat import seated, settings_of
+from gamelens.environments.seat import Seat, seated, settings_of
 from gamelens.environments.source import Source
 from gamelens.errors import InputError
 from gamelens.policies.policy import Policy
@@ -41,20 +41,24 @@ class Cast:
     def played(self, position: int) -> tuple[EnvironmentGame, Evidence]:
         """One agent's game, and how it fares there."""
         if position not in self._played:
-            options, everyone = self.options, list(zip(self.agents, self.policies, self._settings, strict=True))
-            try:
-                seat = seated(*everyone.pop(position), options.features, options.actions)
-            except InputError as error:
-                if not everyone:
-                    raise
-                raise InputError(f"For {self.agents[position]}: {error} Name one --agent at a time.") from None
-            others = [seated(*own, None, None) for own in everyone]
-            limit = options.max_steps or self.source.step_limit
-            game = EnvironmentGame(self.source, seat, others, limit or LONGEST_EPISODE, bool(options.max_steps))
+            seats = [self._seat(k, is_named=k == position) for k in range(len(self.agents))]
+            seat, max_steps = seats.pop(position), self.options.max_steps
+            limit = max_steps or self.source.step_limit
+            game = EnvironmentGame(self.source, seat, seats, limit or LONGEST_EPISODE, truncates=bool(max_steps))
             evidence = evidence_of(game, self.seed)
             game.rounds = limit or evidence.ample_rounds
             self._played[position] = game, evidence
         return self._played[position]
+
+    def _seat(self, position: int, is_named: bool) -> Seat:
+        """The user's names for features and actions are for the agent that is explained."""
+        features, actions = (self.options.features, self.options.actions) if is_named else (None, None)
+        try:
+            return seated(self.agents[position], self.policies[position], self._settings[position], features, actions)
+        except InputError as error:
+            if len(self.agents) == 1:
+                raise
+            raise InputError(f"For {self.agents[position]}: {error} Name one --agent at a time.") from None
 
 
 def _require_true_copies(env: Any, copies: Source) -> None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gamelens.aliases import Array, Arrays
+from gamelens.environments.actions import ActionColumns
+from gamelens.environments.observations import ObservationColumns
 from gamelens.environments.source import Source, failures_of, mask_of
-from gamelens.environments.spaces import ActionColumns, ObservationColumns
 from gamelens.errors import InputError
 from gamelens.games import Agent
 from gamelens.policies.policy import Decision, Policy, Setting

@@ -11,8 +11,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from gamelens.environments.spaces import MASK_KEY
 from gamelens.errors import InputError
+from gamelens.policies.spaces import MASK_KEY
 
 ONLY_AGENT = "agent"
 STEP_PARTS = ("observation", "reward", "terminated", "truncated", "info")
@@ -23,30 +23,31 @@ class Source:
     """From an id, the name of a PettingZoo module, an environment, or a function that makes one."""
 
     def __init__(self, given: object, name: str) -> None:
-        self.name, self._spare = name, []
-        self._make = _maker(given, name)
-        self._made: list[Any] = []
-        (self.first,) = self._spare = self.borrow(1)
+        self.name, self._make = name, _maker(given, name)
+        with failures_of(name, "be made"):
+            self._original = self._make()
+        self.first = _as_parallel(self._original, name)
+        self._spare = [self.first]
         self.agents: list[str] = list(self.first.possible_agents)
         self.is_single = isinstance(self.first, _OneAgent)
-        spec = self.first.env.spec if self.is_single else None
-        self.step_limit: int | None = spec and spec.max_episode_steps
-        is_plain = isinstance(given, str) and spec and not spec.additional_wrappers
-        self._batched_spec = spec if is_plain and spec and spec.vector_entry_point else None
+        spec = self._original.spec if self.is_single else None
+        self.step_limit: int | None = spec.max_episode_steps if spec else None
+        self._batched_spec = None
+        if isinstance(given, str) and spec and spec.vector_entry_point and not spec.additional_wrappers:
+            self._batched_spec = spec
         self.has_batches = self._batched_spec is not None
 
     def borrow(self, count: int) -> list[Any]:
         """Copies that nobody else is using. They are kept, as making one can take longer than an episode."""
         envs = [self._spare.pop() for _ in range(min(count, len(self._spare)))]
-        while len(envs) < count:
-            with failures_of(self.name, "be made"), warnings.catch_warnings():
-                warnings.simplefilter("ignore" if self._made else "default")
-                env = self._make()
-                if any(_core(env) is _core(other) for other in self._made[:1]):  # the same object again
-                    env = copy.deepcopy(env)
-            self._made.append(env)
-            envs.append(_as_parallel(env, self.name))
-        return envs
+        return envs + [self._another() for _ in range(count - len(envs))]
+
+    def _another(self) -> Any:
+        with failures_of(self.name, "be made"), warnings.catch_warnings(action="ignore"):  # the first has warned
+            env = self._make()
+            if _core(env) is _core(self._original):  # a function that returns the same object each time
+                env = copy.deepcopy(env)
+        return _as_parallel(env, self.name)
 
     def give_back(self, envs: list[Any]) -> None:
         self._spare += envs

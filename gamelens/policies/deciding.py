@@ -28,7 +28,7 @@ class Decider:
             picks, chances = self._from_scores(output, masks)
         else:
             picks = self._from_actions(output)
-            chances = [np.eye(size)[picks[:, choice]] for choice, size in enumerate(self.sizes)]
+            chances = [_one_hot(picks[:, choice], size) for choice, size in enumerate(self.sizes)]
         return Decision(self._shaped(picks + self.starts).astype(self.space.dtype), chances)
 
     def _shaped(self, actions: Array) -> Array:
@@ -73,13 +73,19 @@ class Decider:
 
     def _chances(self, scores: Array, picks: Array) -> Array:
         if self.returns == "q-values":
-            return np.eye(len(scores))[picks]
+            return _one_hot(picks, len(scores))
         if self.returns == "logits":
             best = scores.max(axis=0)
             if not np.isfinite(best).all():
                 raise InputError(f"{self.name} gave infinite logits, which define no probabilities.")
             scores = np.exp(scores - best)
         return (scores / scores.sum(axis=0)).T
+
+
+def _one_hot(picks: Array, size: int) -> Array:
+    chances = np.zeros((len(picks), size))
+    chances[np.arange(len(picks)), picks] = 1
+    return chances
 
 
 def spans(sizes: Array) -> list[slice]:

@@ -20,7 +20,7 @@ def failing_as(message: str) -> Iterator[None]:
     """Unpickling, and running a user's network, can raise anything."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:
         raise InputError(f"{message} ({cause(error)})") from error

@@ -14,7 +14,9 @@ from gamelens.analysis.payoff.input_findings import INTERVAL
 from gamelens.analysis.wording import number_format
 from gamelens.report.style import BLUE, GREY, RED, YELLOW, axes_for, short, styled
 
-MOST_BARS, MOST_LABELLED = 14, 10
+MOST_BARS = 14
+MOST_IN_FULL_SIZE, MOST_LABELLED, MOST_LEGIBLE = 5, 10, 25  # agents in the heat map: for its numbers, and their names
+DARK = 0.7  # of the colour scale: beyond it, numbers are white
 LEAST_ROWS = 3  # of height for the heat map, so that its key has room for a label
 COLUMN_WIDTH = 56  # points
 UNCLEAR = "#BBBBBB"
@@ -34,11 +36,8 @@ def waterfall(credit: Credit, ax: Axes | None = None) -> Figure:
     caption += ", or are sums." if hidden else "."
     figure, axes = axes_for(1.9 + 0.3 * len(table), f"{title} {credit.among}", caption, ax)
 
-    base, full, shown = (
-        float(credit.base.mean),
-        float(credit.full.mean),
-        Amounts(credit.values, credit.base, credit.full),
-    )
+    base, full = float(credit.base.mean), float(credit.full.mean)
+    shown = Amounts(credit.values, credit.base, credit.full)
     values, places = table["value"].to_numpy(), np.arange(1, len(table) + 1)
     ends, errors = base + values.cumsum(), _whiskers(table["stderr"])
     colours = np.where(table["told_from_zero"].astype(bool), np.where(values > 0, RED, BLUE), UNCLEAR)
@@ -99,7 +98,7 @@ def gifts(credit: Credit, ax: Axes | None = None) -> Figure:
     figure, axes = axes_for(2.4 + 0.3 * min(max(count, LEAST_ROWS), MOST_LABELLED), title, caption, ax)
     reach = np.abs(values).max() or 1.0
     image = axes.imshow(values, cmap=LOSS_TO_GAIN, vmin=-reach, vmax=reach, aspect="auto")
-    labels, size = [short(name, 20) for name in credit.names], 8 if count <= 25 else 3
+    labels, size = [short(name, 20) for name in credit.names], 8 if count <= MOST_LEGIBLE else 3
     axes.set_xticks(range(count + 1), [*labels, "Welfare"], rotation=45, ha="right", fontsize=size)
     axes.set_yticks(range(count), labels, fontsize=size)
     axes.set(xlabel="Receiver", ylabel="Giver")
@@ -108,8 +107,16 @@ def gifts(credit: Credit, ax: Axes | None = None) -> Figure:
     shown = number_format([reach], digits=3)
     for (giver, receiver), value in np.ndenumerate(values) if labelled else ():
         text = shown(value) if clear[giver, receiver] else f"({shown(value)})"
-        colour = "white" if abs(value) > 0.7 * reach else "black"
-        axes.text(receiver, giver, text, ha="center", va="center", fontsize=8 if count < 6 else 5, color=colour)
+        colour = "white" if abs(value) > DARK * reach else "black"
+        axes.text(
+            receiver,
+            giver,
+            text,
+            ha="center",
+            va="center",
+            fontsize=8 if count <= MOST_IN_FULL_SIZE else 5,
+            color=colour,
+        )
     figure.colorbar(image, ax=axes, label=f"Effect on the\npayoff per {credit.per}")
     return figure
 

@@ -10,6 +10,7 @@ from gamelens.analysis.situations import Situations, as_often_as_met
 from gamelens.analysis.subject import Subject
 from gamelens.analysis.wording import listing
 from gamelens.explain import Attribution, importance
+from gamelens.explain.sampler import least_cost
 from gamelens.explain.shapley import attribute
 from gamelens.settings.commands import ExplanationSettings
 from gamelens.surrogate import States
@@ -17,8 +18,9 @@ from gamelens.surrogate import States
 CANDIDATES = 4096  # rows that the others are drawn from
 ROWS, BACKGROUND, MOST_DISTINCT = 192, 48, 128
 MOST_PLAYERS_FOR_EXACT = 8
-MOST_CELLS = 20_000_000  # of the mixed rows; with many inputs, fewer rows are explained
-LEAST_ROWS, LOOSE_TOLERANCE = 16, 0.25
+MOST_CELLS, LEAST_ROWS = 20_000_000, 16  # of the mixed rows in one pass; with many inputs, fewer rows are explained
+PASSES = 2  # over the background. More would hardly narrow the intervals, which come from the draw of the rows.
+LOOSE_TOLERANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class ActionShares:
     def of(self, inputs: Array) -> "ActionShares":
         """As parts of what these inputs do."""
         total = self.mean[inputs].sum() or 1
-        return ActionShares(self.action, *(own[inputs] / total for own in (self.mean, self.low, self.high)))
+        return ActionShares(
+            self.action, *(np.minimum(own[inputs] / total, 1) for own in (self.mean, self.low, self.high))
+        )
 
 
 def action_shares(
@@ -52,10 +56,11 @@ def action_shares(
 
     own = sampled(met)
     others = (own if background is met else sampled(background)).background
+    is_exact = len(names) <= MOST_PLAYERS_FOR_EXACT
     found = attribute(
         *subject.wrapped(actions, own.rows, others.rows, settings),
-        method="exact" if len(names) <= MOST_PLAYERS_FOR_EXACT else "permutation",
-        budget=None,
+        method="exact" if is_exact else "permutation",
+        budget=None if is_exact else PASSES * least_cost("permutation", len(names), len(others.rows), False),
         seed=seed,
         tolerance=LOOSE_TOLERANCE,
         weights=others.weights,

@@ -1,5 +1,6 @@
 """Whom an agent plays with, and who sits where in each match."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -33,7 +34,8 @@ class Company:
 
     def _seated(self, others: Array) -> Array:
         """Equal line-ups stand together, where the engine reads them without a copy."""
-        others = others[:, : self.game.players - (self.index is not None)]
+        open_seats = self.game.players if self.index is None else self.game.players - 1
+        others = others[:, :open_seats]
         others = others[np.lexsort(others.T)] if others.size else others
         return others if self.index is None else np.insert(others, self.seat, self.index, axis=1)
 
@@ -55,5 +57,5 @@ def company_of(subject: Subject, source: str) -> Company:
     if source == "outsiders":
         return Company(game, among_outsiders(game, subject.agent, seat, RESTLESS_SHARE), words, seat)
     entrants = list(subject.entrants.values())
-    entrants *= -(-seat // len(entrants)) or 1  # so that the agent's place in the list can be its seat
+    entrants *= max(math.ceil(seat / len(entrants)), 1)  # so that the agent's place in the list can be its seat
     return Field(game, [*entrants[:seat], subject.agent, *entrants[seat:]], words, seat)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,8 @@ from gamelens.analysis.wording import cut_off_in_words, number_format
 from gamelens.explain.sampled_game import Measured
 
 FALSE_ALARM = 0.01  # the chance that any of several values that are truly zero is told from zero
+FINEST_STEP = 1e-4  # of the largest value: differences below this are not printed
+MOST_NAMED = 6  # in the findings
 IN_BUNDLES = (
     "The number of random draws in this game depends on the actions, or it ignores its seed, so coalitions could not "
     "meet the same chance. The standard errors allow for that, and are wider."
@@ -49,7 +50,7 @@ def margins(values: Measured) -> Array:
     return NormalDist().inv_cdf(1 - FALSE_ALARM / (2 * np.size(values.mean))) * values.stderr
 
 
-def part(measured: Measured, index: Any) -> Measured:
+def part(measured: Measured, index: int | tuple[int | slice, ...]) -> Measured:
     return Measured(measured.mean[index], measured.stderr[index])
 
 
@@ -57,16 +58,23 @@ class Amounts:
     """Prints payoffs with the digits that their differences need."""
 
     def __init__(self, values: Measured, *ends: Measured) -> None:
-        sizes = [np.abs(own).max() for own in (values.mean, values.stderr[np.isfinite(values.stderr)]) if own.size]
-        largest, errors = max(sizes), values.stderr[np.isfinite(values.stderr) & (values.stderr > 0)]
-        step = max(float(np.median(errors)) if errors.size else 0.0, largest / 10_000)
+        errors = values.stderr[np.isfinite(values.stderr) & (values.stderr > 0)]
+        largest = max(np.abs(values.mean).max(), errors.max(initial=0))
+        step = max(float(np.median(errors)) if errors.size else 0.0, FINEST_STEP * largest)
         self.plain = number_format([largest], digits=3, apart=step)
         self.level = number_format([float(np.abs(end.mean).max()) for end in ends], digits=3, apart=step)
 
     def __call__(self, measured: Measured) -> str:
-        mean, stderr = float(measured.mean), float(measured.stderr)
-        error = self.plain(stderr)
-        return f"{self.plain(mean)} ± {error if float(error) or not stderr else format(stderr, '.1g')}"
+        return f"{self.plain(float(measured.mean))} ± {self._error(float(measured.stderr))}"
+
+    def end(self, measured: Measured) -> str:
+        """A payoff itself, which can be on another scale than the values."""
+        return f"{self.level(float(measured.mean))} ± {self._error(float(measured.stderr))}"
+
+    def _error(self, stderr: float) -> str:
+        """One that is not zero never prints as zero."""
+        text = self.plain(stderr)
+        return text if float(text) or not stderr else f"{stderr:.1g}"
 
 
 def about_the_play(outcome: Outcome, rounds: int) -> list[str]:

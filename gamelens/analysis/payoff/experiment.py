@@ -62,9 +62,15 @@ class Experiment(ABC):
         return Batch(int(rng.integers(SEEDS)), lineup, opening, blocks)
 
     def play(self, batch: Batch, turn_taker: TurnTaker, agents: Sequence[Agent] | None = None) -> Played:
-        company, matches = self.company, len(batch.blocks)
-        alike: dict[str, Any] = {"seed": batch.seed, "lineup": batch.lineup, "opened": copy.deepcopy(batch.opening)}
-        played = play(company.game, agents or company.agents, matches=matches, **alike, turn_taker=turn_taker)
+        played = play(
+            self.company.game,
+            agents or self.company.agents,
+            matches=len(batch.blocks),
+            seed=batch.seed,
+            lineup=batch.lineup,
+            opened=copy.deepcopy(batch.opening),
+            turn_taker=turn_taker,
+        )
         self.can_end |= played.cut_off is not None
         self.lengths = played.lengths
         if played.cut_off is not None:

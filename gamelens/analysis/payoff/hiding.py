@@ -15,6 +15,7 @@ from gamelens.games.lineup import Post
 from gamelens.games.seating import usual_turns
 from gamelens.games.turns import Turns
 
+NEVER_HIDDEN = -1  # as an input's owner
 BLOCKS = 16  # of a background that we draw: their spread shows what its sampling does to the values
 LEAST_WATCHED = 4096  # matches
 LEAST_ROWS, MOST_ROWS_TO_AGREE = 2**14, 2**18  # that are watched, over all blocks
@@ -29,7 +30,7 @@ class HiddenInputs(Experiment):
     def __init__(
         self, company: Company, owners: Array, background: Array | Company, conditional: bool, per: str | None
     ) -> None:
-        """`owners` gives each input's player, or -1 for one that is never hidden.
+        """`owners` gives each input's player, or NEVER_HIDDEN.
 
         The `background` is rows, or the company to watch the agent in.
         """
@@ -55,9 +56,8 @@ class HiddenInputs(Experiment):
 
     def _watched(self, company: Company, matches: int, rng: np.random.Generator) -> Pool:
         for_rows = min(int(self._rows_wanted / self._rows_in_a_match), MOST_CELLS // len(company.game.features))
-        matches = max(
-            matches, max(fewer_if_long(LEAST_WATCHED, self._rows_in_a_match), for_rows) // company.game.slowness, BLOCKS
-        )
+        usual = max(fewer_if_long(LEAST_WATCHED, self._rows_in_a_match), for_rows)
+        matches = max(matches, usual // company.game.slowness, BLOCKS)
         pool = watch(company, matches, BLOCKS, rng)
         self._rows_in_a_match = max(1, len(pool.rows) / matches)
         if self.conditional:
@@ -66,7 +66,7 @@ class HiddenInputs(Experiment):
         return pool
 
     def payoffs(self, present: Array, batch: Batch) -> Array:
-        seen = np.ascontiguousarray(present.T[self.owners] | (self.owners < 0)[:, None])
+        seen = np.ascontiguousarray(present.T[self.owners] | (self.owners == NEVER_HIDDEN)[:, None])
 
         def turn_taker(game: Game, post: Post, rng: np.random.Generator) -> Turns:
             if post.index == self.company.index:

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from gamelens.analysis.payoff.action_shares import ActionShares
-from gamelens.analysis.payoff.credit import Amounts, is_clear, margins
+from gamelens.analysis.payoff.credit import MOST_NAMED, Amounts, is_clear, margins
 from gamelens.analysis.wording import counted, listing
 from gamelens.explain.sampled_game import Measured
 
-MOST_NAMED = 6
 INTERVAL = 1.96  # standard errors
 NOTABLE_SHARE = 0.05  # or, among many inputs, an even share
 MISMATCH = 2  # times: how far apart the intervals of an input's two shares must lie
@@ -25,7 +24,7 @@ def input_findings(
     clear = table[table["told_from_zero"]].sort_values("value", key=np.abs, ascending=False, kind="stable")
     lines = [
         f"{who}: {_headline(table)}.",
-        f"Its payoff per {per} is {shown.level(float(full.mean))}, and {shown.level(float(base.mean))} when blind: "
+        f"Its payoff per {per} is {shown.end(full)}, and {shown.end(base)} when blind: "
         f"a difference of {shown(gain)} (one standard error).",
     ]
     for name, own in clear.head(MOST_NAMED).iterrows():

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gamelens.aliases import Progress
 from gamelens.analysis.payoff.company import Company
-from gamelens.analysis.payoff.credit import Amounts, Credit, about_the_play, is_clear, part
+from gamelens.analysis.payoff.credit import MOST_NAMED, Amounts, Credit, about_the_play, is_clear, part
 from gamelens.analysis.payoff.matches import run_experiment
 from gamelens.analysis.payoff.replacing import ReplacedAgents
 from gamelens.analysis.wording import counted, listing
@@ -17,7 +17,6 @@ from gamelens.games import Agent
 from gamelens.settings.commands import PayoffSettings
 
 MAX_AGENTS = 100
-MOST_NAMED = 6
 
 
 def credit_agents(
@@ -26,7 +25,8 @@ def credit_agents(
     """`stand_in` has its name first. The last receiver is welfare, the sum of the agents' payoffs."""
     if len(names) > MAX_AGENTS:
         raise InputError(f"There are {len(names):,} agents, and at most {MAX_AGENTS} can be credited. Pass fewer.")
-    label, replacing = stand_in[0], ReplacedAgents(company, stand_in[1], settings.per)
+    label, substitute = stand_in
+    replacing = ReplacedAgents(company, substitute, settings.per)
     outcome = run_experiment(replacing, settings, "Playing with agents replaced", progress)
     values, (base, full, gain) = outcome.values, (part(outcome.ends, k) for k in range(3))
     welfare, gifts = part(values, np.s_[:, -1]), part(values, np.s_[:, :-1])
@@ -50,16 +50,31 @@ def credit_agents(
     shown = Amounts(values, base, full)
     findings = [
         f"The agents {company.words}, with {label} as the stand-in: welfare per {outcome.per} is "
-        f"{shown.level(full.mean[-1])}, and {shown.level(base.mean[-1])} with only stand-ins.",
+        f"{shown.end(part(full, -1))}, and {shown.end(part(base, -1))} with only stand-ins (one standard error).",
         *_effects(names, welfare, gifts, shown),
     ]
-    about = outcome.per, outcome.matches, table, caption, findings, notes, ("only stand-ins", "all agents")
-    return Credit("The agents", company.words, tuple(names), values, base, full, gain, *about, {"stand_in": label})
+    return Credit(
+        subject="The agents",
+        among=company.words,
+        names=tuple(names),
+        values=values,
+        base=base,
+        full=full,
+        gain=gain,
+        per=outcome.per,
+        matches=outcome.matches,
+        table=table,
+        caption=caption,
+        findings=findings,
+        notes=notes,
+        end_names=("only stand-ins", "all agents"),
+        facts={"stand_in": label},
+    )
 
 
 def _effects(names: Sequence[str], welfare: Measured, gifts: Measured, shown: Amounts) -> list[str]:
     clear = is_clear(welfare)
-    order = [k for k in np.argsort(-np.abs(welfare.mean), kind="stable") if clear[k]]
+    order = [k for k in np.argsort(-np.abs(welfare.mean), kind="stable").tolist() if clear[k]]
     lines = [
         f"{names[k]} {'raises' if welfare.mean[k] > 0 else 'lowers'} welfare by {shown(_size(part(welfare, k)))}."
         for k in sorted(order[:MOST_NAMED])

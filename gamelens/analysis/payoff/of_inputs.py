@@ -7,7 +7,7 @@ from gamelens.aliases import Array, Progress
 from gamelens.analysis.payoff.action_shares import ActionShares, action_shares
 from gamelens.analysis.payoff.company import Company
 from gamelens.analysis.payoff.credit import Credit, about_the_play, is_clear, part
-from gamelens.analysis.payoff.hiding import HiddenInputs
+from gamelens.analysis.payoff.hiding import NEVER_HIDDEN, HiddenInputs
 from gamelens.analysis.payoff.input_findings import input_findings
 from gamelens.analysis.payoff.matches import run_experiment
 from gamelens.analysis.subject import Subject
@@ -35,7 +35,8 @@ def credit_inputs(
     every_name, every_owner = read_groups(settings.groups, list(subject.agent.policy_columns))
     can_hide = ~np.isin(subject.agent.policy_columns, subject.always_seen)
     credited = np.unique(every_owner[can_hide])
-    names, owners = tuple(every_name[k] for k in credited), np.where(can_hide, credited.searchsorted(every_owner), -1)
+    names = tuple(every_name[k] for k in credited)
+    owners = np.where(can_hide, credited.searchsorted(every_owner), NEVER_HIDDEN)
     conditional = settings.removal == "conditional"
     if conditional and (others := [feature.name for feature in subject.features if not feature.discrete]):
         raise InputError(
@@ -71,16 +72,22 @@ def credit_inputs(
     table = _table(names, values, losses, shares)
     who = f"{subject.name} {company.words}"
     findings = input_findings(who, table.assign(moved=outcome.moved), (base, full, gain), outcome.per, shares)
-    facts: dict[str, object] = {**subject.facts, "removal": settings.removal, "action": shares and shares.action}
-    about = (
-        outcome.per,
-        outcome.matches,
-        table,
-        caption,
-        [*subject.opening, *cautions, *findings],
-        [*notes, *subject.notes],
+    return Credit(
+        subject=subject.name,
+        among=company.words,
+        names=names,
+        values=values,
+        base=base,
+        full=full,
+        gain=gain,
+        per=outcome.per,
+        matches=outcome.matches,
+        table=table,
+        caption=caption,
+        findings=[*subject.opening, *cautions, *findings],
+        notes=[*notes, *subject.notes],
+        facts={**subject.facts, "removal": settings.removal, "action": shares.action if shares else None},
     )
-    return Credit(subject.name, company.words, names, values, base, full, gain, *about, facts=facts)
 
 
 def _table(names: tuple[str, ...], values: Measured, losses: Measured, shares: ActionShares | None) -> pd.DataFrame:
