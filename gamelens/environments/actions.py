@@ -52,7 +52,7 @@ class ActionColumns:
         require_names(names, size, "--actions", f"an action {space} has")
         if self.counts:
             each = zip(names, self._starts, self.counts, strict=True)
-            return tuple(Action(name, choices=_numbers(start, count)) for name, start, count in each)
+            return tuple(Action(name, choices=_numbers(int(start), count)) for name, start, count in each)
         return tuple(map(Action, names, space.low.ravel().tolist(), space.high.ravel().tolist()))
 
 

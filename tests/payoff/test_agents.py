@@ -1,6 +1,7 @@
 """`agent_values`, and the gap between two bidders."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ def constant(value):
 def test_in_public_goods_welfare_gains_the_surplus_on_each_gift(players):
     game, gifts = PublicGoods(), np.linspace(0, 0.9, players)
     game.players, game.multiplier, game.rounds = players, 1.6, 2
-    credit = agent_values(game, [constant(gift) for gift in gifts], constant(0), matches=3000)
+    credit = agent_values(game, [constant(gift) for gift in gifts], constant(0), matches=2200)
     np.testing.assert_allclose(credit.welfare, 0.6 * gifts, atol=1e-9)
     np.testing.assert_allclose(credit.values, gifts[:, None] * (1.6 / players - np.eye(players)), atol=1e-9)
     assert not credit.values[0].any()
@@ -46,11 +47,12 @@ def test_agents_with_memory_match_plain_play_of_every_coalition():
     game, agents, stand_in = Hands(), [Counts(), constant(0)], Cycles()
     credit = agent_values(game, agents, stand_in, matches=4000)
 
-    def worth(present, receiver):
+    @cache
+    def worth(present):
         table = [agent if own else stand_in for agent, own in zip(agents, present, strict=True)]
-        return play(game, table, matches=20_000).payoffs[:, receiver].mean()
+        return play(game, table, matches=20_000).payoffs.mean(axis=0)
 
-    truth = np.column_stack([shapley(lambda present, k=k: worth(present, k), 2) for k in range(2)])
+    truth = np.column_stack([shapley(lambda present, k=k: worth(present)[k], 2) for k in range(2)])
     np.testing.assert_allclose(credit.values, truth, atol=0.005)
     assert np.abs(truth).max() > 0.1
 

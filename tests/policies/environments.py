@@ -33,7 +33,7 @@ class Guess(gymnasium.Env):
 
     def _next(self):
         hint, noise = (self.np_random.normal(size=size).astype(np.float32) for size in (2, 1))
-        self.seen = {"cue": self.np_random.choice([-1, 1]), "hint": hint, "noise": noise}
+        self.seen = {"cue": 1 if self.np_random.random() < 0.5 else -1, "hint": hint, "noise": noise}
         return self.seen
 
 

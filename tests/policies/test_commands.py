@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +17,24 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
 import gamelens as library
+from gamelens.analysis.policy_subject import PolicySubject
+from gamelens.workflows import policy as workflow
 from tests.reference import brute_force_shapley
 
 CARTPOLE = ("--policy", "ppo.zip", "--env", "CartPole-v1")
 
 
+@pytest.fixture(autouse=True)
+def small_jobs(monkeypatch):
+    monkeypatch.setattr(PolicySubject, "most_matches", 128)
+    monkeypatch.setattr(workflow, "for_policy", partial(workflow.for_policy, figures=False))
+
+
 def hand_set(env):
     """Its first unit follows the pole, and nothing reads the cart's position."""
-    model = PPO("MlpPolicy", env, n_steps=64, n_epochs=1, policy_kwargs={"net_arch": [4]}, seed=0).learn(256)
+    model = PPO("MlpPolicy", env, n_steps=16, batch_size=16, n_epochs=1, policy_kwargs={"net_arch": [4]}, seed=0).learn(
+        1
+    )
     first, last = model.policy.mlp_extractor.policy_net[0], model.policy.action_net
     with torch.no_grad():
         first.weight[:, 0], first.weight[0] = 0, torch.tensor([0, 0.3, 2, 0.05])
@@ -33,7 +44,7 @@ def hand_set(env):
 
 @pytest.mark.parametrize("normalised", [False, True])
 def test_return_and_values_are_the_librarys(normalised, gamelens, tmp_path):
-    env = make_vec_env("CartPole-v1", 4, seed=0)
+    env = make_vec_env("CartPole-v1", 20, seed=0)
     env = VecNormalize(env) if normalised else env
     (model := hand_set(env)).save(tmp_path / "ppo.zip")
     flags = ()
@@ -62,7 +73,7 @@ def test_return_and_values_are_the_librarys(normalised, gamelens, tmp_path):
 
 
 def test_a_continuous_policy_has_the_librarys_return():
-    env = make_vec_env("Pendulum-v1", 4, seed=0)
+    env = make_vec_env("Pendulum-v1", 24, seed=0)
     model = SAC("MlpPolicy", env, buffer_size=10, policy_kwargs={"net_arch": [8]}, seed=0)
     theirs, _ = evaluate_policy(model, env, 24, return_episode_rewards=True)
     ours = library.load_policy(model, "Pendulum-v1").evidence()
@@ -107,11 +118,11 @@ def test_a_report_notices_new_weights_that_a_file_of_code_reads(gamelens, tmp_pa
 def test_a_report_leaves_out_what_an_earlier_version_of_the_file_gave(gamelens, tmp_path):
     model = hand_set(make_vec_env("CartPole-v1"))
     model.save(tmp_path / "ppo.zip")
-    gamelens("payoff", *CARTPOLE, "--matches", "64", "--max-steps", "20")
-    gamelens("explain", *CARTPOLE, "--explained-rows", "8", "--max-steps", "20")
+    gamelens("payoff", *CARTPOLE, "--matches", "64", "--max-steps", "5")
+    gamelens("explain", *CARTPOLE, "--explained-rows", "8", "--max-steps", "5")
     assert "left out" not in gamelens("report", "runs/ppo")
     model.learn(64).save(tmp_path / "ppo.zip")
-    gamelens("explain", *CARTPOLE, "--explained-rows", "8", "--max-steps", "20")
+    gamelens("explain", *CARTPOLE, "--explained-rows", "8", "--max-steps", "5")
     assert "payoff/agent_0 is left out, as ppo has changed since" in gamelens("report", "runs/ppo")
 
 

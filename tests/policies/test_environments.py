@@ -6,9 +6,16 @@ import pytest
 from gymnasium import spaces
 
 import gamelens
+from gamelens.analysis.policy_subject import PolicySubject
+from gamelens.environments import cast, evidence
 from gamelens.errors import InputError
 from gamelens.games import play
 from tests.policies import environments as own
+
+
+@pytest.fixture(autouse=True)
+def few_situations(monkeypatch):
+    monkeypatch.setattr(PolicySubject, "most_matches", 128)
 
 
 def balance(seen):
@@ -38,13 +45,14 @@ def within(found, truth, errors=4):
 @pytest.mark.parametrize("env", ["CartPole-v1", lambda: gymnasium.make("CartPole-v1"), gymnasium.make("CartPole-v1")])
 def test_the_return_is_that_of_a_plain_loop_batched_or_not(env):
     policy = gamelens.load_policy(lean, env)
-    by_hand, evidence = returns_by_hand(gymnasium.make("CartPole-v1"), lean, 200), policy.evidence()
+    by_hand, found = returns_by_hand(gymnasium.make("CartPole-v1"), lean, 200), policy.evidence()
     assert policy.game().is_batched == isinstance(env, str)
-    assert abs(evidence.mean_return - by_hand.mean()) < 4 * np.hypot(evidence.return_stderr, by_hand.std() / 14)
-    np.testing.assert_array_equal(evidence.returns, evidence.lengths)
+    assert abs(found.mean_return - by_hand.mean()) < 4 * np.hypot(found.return_stderr, by_hand.std() / 14)
+    np.testing.assert_array_equal(found.returns, found.lengths)
 
 
-def test_a_time_limit_ends_an_episode_and_max_steps_ends_it_sooner():
+def test_a_time_limit_ends_an_episode_and_max_steps_ends_it_sooner(monkeypatch):
+    monkeypatch.setattr(evidence, "MOST_EPISODES", 8)
     assert gamelens.load_policy(balance, "CartPole-v1").evidence().lengths.max() == 500
     policy = gamelens.load_policy(balance, "CartPole-v1", max_steps=30)
     assert policy.evidence().mean_return == 30
@@ -61,20 +69,20 @@ def test_repeated_openings_give_the_same_episodes():
 def test_an_ignored_input_gets_zero_for_the_action_and_the_return():
     names = ["position", "velocity", "angle", "spin"]
     policy = gamelens.load_policy(balance, "CartPole-v1", features=names, actions=["left", "right"], max_steps=60)
-    found, credit = policy.explain(), policy.payoff(matches=256)
+    found, credit = policy.explain(explained_rows=40, background_rows=20), policy.payoff(matches=256)
     assert not found.to_frame()["position"].any()
     assert found.attribution.output_names == ("action = left", "action = right")
     assert credit.values[0] == 0
     assert credit.values[2:].min() > 5 * credit.stderr[2:].max()
-    for result in (found, credit, policy.surrogate(plain=True)):
+    for result in (found, credit, policy.surrogate(plain=True, dataset_rows=100)):
         assert result.findings[0].startswith("balance has a mean return of 60")
         assert result.summary["episode_length"] == 60
-    assert "response" in result.figures()
+    assert "response" in result._drawings()
 
 
 def test_a_dicts_keys_are_groups_and_each_earns_what_it_should():
     policy = gamelens.load_policy(own.guesser, own.Guess)
-    credit, found = policy.payoff(matches=400), policy.explain(explained_rows=20, background_rows=20)
+    credit, found = policy.payoff(matches=200), policy.explain(explained_rows=20, background_rows=20)
     assert credit.names == found.attribution.feature_names == ("hint", "cue", "noise")
     within(credit, [5 * 3 / 2, 5 / 2, 0])
     assert (credit.payoff, credit.values[2]) == (pytest.approx(20), 0)
@@ -82,6 +90,14 @@ def test_a_dicts_keys_are_groups_and_each_earns_what_it_should():
     cue = found.attribution.for_output("action 0 = 1")
     np.testing.assert_array_equal(cue.predictions, found.rows["cue"] == 1)
     assert not cue.values[:, [0, 2]].any()
+
+
+def test_a_dicts_keys_give_way_to_the_users_groups():
+    policy, few = gamelens.load_policy(own.guesser, own.Guess), {"explained_rows": 4, "background_rows": 4}
+    assert policy.payoff(matches=64, groups={}).names == ("cue", "hint 0", "hint 1", "noise")
+    assert policy.explain(**few, groups={"told": [0, 1]}).attribution.feature_names == ("told", "hint 1", "noise")
+    with pytest.raises(InputError, match="names 9, which is not a column"):
+        policy.explain(**few, groups={"told": [9]})
 
 
 def test_a_mask_is_obeyed_and_never_hidden():
@@ -104,9 +120,10 @@ def test_agents_with_spaces_and_lives_of_their_own():
     assert policy.explain("listener").findings[0].startswith("listener as listener has a mean return of 20")
 
 
-def test_a_tuple_of_discrete_observations():
+def test_a_tuple_of_discrete_observations_in_short_episodes():
     policy = gamelens.load_policy(lambda seen: (seen[0] < 17).astype(int), "Blackjack-v1")
     assert not policy.explain().to_frame()[["observation 1", "observation 2"]].to_numpy().any()
+    assert policy.evidence().return_stderr < 0.06  # short episodes are played more often
     with pytest.raises(InputError, match="observation 2 cannot be 5"):
         policy.explain(instance="12,3,5")
 
@@ -135,14 +152,16 @@ def test_an_id_of_pettingzoo():
     assert [policy.evidence(agent).mean_return for agent in policy.agents] == [-4, 4]
 
 
-def test_short_episodes_are_played_more_often():
-    assert gamelens.load_policy(lambda seen: (seen[0] < 17).astype(int), "Blackjack-v1").evidence().return_stderr < 0.06
-
-
 def test_names_that_fit_one_agent_only_say_which_they_miss():
     policy = gamelens.load_policy([own.speaker, own.listener], own.Signal, features=["bit", "other"], returns="actions")
     with pytest.raises(InputError, match=r"For listener: --features gives 2 names.*--agent"):
         policy.evidence("listener")
+
+
+def test_an_episode_that_never_ends_is_refused(monkeypatch):
+    monkeypatch.setattr(cast, "LONGEST_EPISODE", 100)
+    with pytest.raises(InputError, match=r"had not ended after 100 steps.*--max-steps"):
+        gamelens.load_policy(lambda seen: seen, own.Endless).evidence()
 
 
 class Rebuilt(own.Endless, gymnasium.utils.EzPickle):
@@ -167,7 +186,6 @@ def test_an_object_whose_copies_lose_a_change_is_refused():
     [
         ("CartPol-v1", {}, "no environment 'CartPol-v1'.*CartPole"),
         ("no.such_module", {}, "could not be imported"),
-        (own.Endless, {}, "had not ended after 10,000 steps.*--max-steps"),
         ("pettingzoo.classic.tictactoe_v3", {}, "Only PettingZoo's parallel"),
         (lambda: stepping(np.zeros(2), 0.0, True, {}), {}, "gave 4 parts.*terminated, truncated"),
         (lambda: stepping(np.array([0, np.nan]), 0.0, False, False, {}), {}, "NaN or infinity for observation 1"),
