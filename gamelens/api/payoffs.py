@@ -14,7 +14,7 @@ from gamelens.aliases import Array, Progress, no_progress
 from gamelens.analysis.payoff.company import Company, company_of
 from gamelens.analysis.payoff.credit import Credit
 from gamelens.analysis.payoff.effort import require_affordable
-from gamelens.analysis.payoff.of_agents import credit_agents
+from gamelens.analysis.payoff.of_agents import credit_agents, require_few_agents
 from gamelens.analysis.payoff.of_inputs import credit_inputs
 from gamelens.analysis.subject import SOURCES, Subject
 from gamelens.analysis.wording import listing
@@ -102,6 +102,7 @@ def agent_values(
     with UserCode() as code:
         rules = rules_of(choose_game(game, code))
         table, names = _seated(rules, agents)
+        require_few_agents(len(table))
         _check(rules, table, len(table), settings)
         company = Company(rules, table, "at this table")
         credit = agents_credit(company, names, stand_in, settings, code, no_progress)
@@ -124,15 +125,18 @@ def load_settings(
     settings = PayoffSettings.load(config, **flags, **named)
     for of, names in ONLY_FOR.items():
         given = [name for name in names if getattr(settings, name) != PayoffSettings.model_fields[name].default]
-        given += ["background"] if background is not None and "background" in names else []
+        if background is not None and "background" in names:  # a table leaves no trace in the settings
+            given.append("background")
         if given and settings.of != of:
             raise InputError(
                 f"--{given[0].replace('_', '-')} is for --of {of}, and does not apply to --of {settings.of}."
             )
     if settings.background not in (None, *SOURCES) and not Path(str(settings.background)).is_file():
         raise InputError(f"--background takes self-play, outsiders or a file, and there is no {settings.background}.")
-    unasked = [*(settings.among or () if among is None else ()), *([settings.stand_in] if stand_in is None else ())]
-    if own := [name for name in unasked if name and is_reference(name)]:
+    from_config = list(settings.among or ()) if among is None else []
+    if stand_in is None and settings.stand_in:
+        from_config.append(settings.stand_in)
+    if own := [name for name in from_config if is_reference(name)]:
         raise InputError(f"The settings name {own[0]}, but run no code. Pass it with --among or --stand-in.")
     return settings
 

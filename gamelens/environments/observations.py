@@ -126,9 +126,7 @@ def _parts(space: spaces.Space) -> list[_Part]:
         parts.append(_Part(key, own, slice(start, start + math.prod(shape))))
         start += math.prod(shape)
     if not 0 < start <= MOST_INPUTS:
-        raise InputError(
-            f"An observation has {start:,} numbers, and from 1 to {MOST_INPUTS:,} can be explained, so no images."
-        )
+        raise InputError(f"An observation has {start:,} numbers, and from 1 to {MOST_INPUTS:,} can be explained.")
     return parts
 
 

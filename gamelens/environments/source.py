@@ -40,7 +40,13 @@ class Source:
     def borrow(self, count: int) -> list[Any]:
         """Copies that nobody else is using. They are kept, as making one can take longer than an episode."""
         envs = [self._spare.pop() for _ in range(min(count, len(self._spare)))]
-        return envs + [self._another() for _ in range(count - len(envs))]
+        try:
+            return envs + [self._another() for _ in range(count - len(envs))]
+        except MemoryError:
+            raise InputError(
+                f"{count:,} copies of {self.name} do not fit in memory, and each episode that is played needs its own. "
+                "Load large data once, outside the environment, so that its copies share it."
+            ) from None
 
     def _another(self) -> Any:
         with failures_of(self.name, "be made"), warnings.catch_warnings(action="ignore"):  # the first has warned

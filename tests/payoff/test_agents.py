@@ -83,6 +83,13 @@ def test_a_stand_in_that_cannot_play_is_refused(stand_in, message):
         agent_values(DivideTheDollar(), ["fair"] * 3, stand_in)
 
 
+def test_too_many_agents_are_refused_before_any_acts():
+    game = PublicGoods()
+    game.players = 101
+    with pytest.raises(InputError, match="at most 100"):
+        agent_values(game, [lambda rows: pytest.fail("it acted")] * 101, 0)
+
+
 def market(scales=(1, 1), blurs=(0.5, 0.5), shadings=(0.6, 0.6)):
     """Two bidders who differ only as told, and a third. A scale multiplies the values, and a blur the click model."""
     own, other = draw_catalogues([6, 6], 3, 2.0, seed=3)

@@ -164,6 +164,18 @@ def test_an_episode_that_never_ends_is_refused(monkeypatch):
         gamelens.load_policy(lambda seen: seen, own.Endless).evidence()
 
 
+def test_copies_that_do_not_fit_in_memory_are_named():
+    room = [own.Doors() for _ in range(3)]
+
+    def make():
+        if not room:
+            raise MemoryError
+        return room.pop()
+
+    with pytest.raises(InputError, match=r"copies of .* do not fit in memory"):
+        gamelens.load_policy(lambda seen, masks: masks.argmax(axis=1), make).evidence()
+
+
 class Rebuilt(own.Endless, gymnasium.utils.EzPickle):
     def __init__(self):
         gymnasium.utils.EzPickle.__init__(self)

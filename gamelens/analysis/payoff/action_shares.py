@@ -18,7 +18,7 @@ from gamelens.surrogate import States
 CANDIDATES = 4096  # rows that the others are drawn from
 ROWS, BACKGROUND, MOST_DISTINCT = 192, 48, 128
 MOST_PLAYERS_FOR_EXACT = 8
-MOST_CELLS, LEAST_ROWS = 20_000_000, 16  # of the mixed rows in one pass; with many inputs, fewer rows are explained
+MOST_CELLS, LEAST_ROWS = 20_000_000, 16  # in one pass; with many inputs or outputs, fewer rows are explained
 PASSES = 2  # over the background. More would hardly narrow the intervals, which come from the draw of the rows.
 LOOSE_TOLERANCE = 0.25
 
@@ -46,7 +46,9 @@ def action_shares(
     rng, settings = np.random.default_rng(seed), ExplanationSettings.load()
     actions = [name for name in subject.outputs if name in {action.name for action in subject.game.actions}]
     actions = actions or [subject.action]
-    count = int(np.clip(MOST_CELLS // (2 * BACKGROUND * len(names) * len(owners)), LEAST_ROWS, ROWS))
+    width = max(len(owners), sum(len(action.choices or ()) or 1 for action in subject.game.actions))
+    cells_of_a_row = 2 * len(names) * BACKGROUND * width
+    count = int(np.clip(MOST_CELLS // cells_of_a_row, LEAST_ROWS, ROWS))
 
     def sampled(pool: Array) -> Situations:
         rows = pool[rng.integers(len(pool), size=CANDIDATES)].astype(float)

@@ -19,12 +19,16 @@ from gamelens.settings.commands import PayoffSettings
 MAX_AGENTS = 100
 
 
+def require_few_agents(count: int) -> None:
+    if count > MAX_AGENTS:
+        raise InputError(f"There are {count:,} agents, and at most {MAX_AGENTS} can be credited. Pass fewer.")
+
+
 def credit_agents(
     company: Company, names: Sequence[str], stand_in: tuple[str, Agent], settings: PayoffSettings, progress: Progress
 ) -> Credit:
     """`stand_in` has its name first. The last receiver is welfare, the sum of the agents' payoffs."""
-    if len(names) > MAX_AGENTS:
-        raise InputError(f"There are {len(names):,} agents, and at most {MAX_AGENTS} can be credited. Pass fewer.")
+    require_few_agents(len(names))
     label, substitute = stand_in
     replacing = ReplacedAgents(company, substitute, settings.per)
     outcome = run_experiment(replacing, settings, "Playing with agents replaced", progress)
