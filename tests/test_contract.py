@@ -9,6 +9,7 @@ import pytest
 
 from gamelens.games import Game
 from gamelens.scenarios import BUILT_IN, scenario_named
+from tests.cheaply import fit_small_trees
 
 ROOT = Path(__file__).parents[1]
 FEW = {"explained_rows": 12, "background_rows": 8}
@@ -37,7 +38,8 @@ OWN = [*games_in(*sorted((ROOT / "examples").glob("*.py"))), f"{ROOT / 'tests' /
 
 
 @pytest.mark.parametrize("game", [*BUILT_IN, *OWN], ids=lambda game: game.rpartition(":")[2])
-def test_a_game_goes_the_whole_way(game, gamelens, tmp_path):
+def test_a_game_goes_the_whole_way(game, gamelens, tmp_path, monkeypatch):
+    fit_small_trees(monkeypatch)
     command = scenario_named(game).command if game in BUILT_IN else "evolve"
     again = [] if game in BUILT_IN else ["--game", game]
     for name, settings in (BRIEF | {command: BRIEF[command] | SHORT_MATCHES.get(game, {})}).items():

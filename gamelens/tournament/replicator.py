@@ -43,9 +43,8 @@ class Flow:
             return np.inf
         logs = self._solver.y.reshape(self._start.shape)
         behind = np.where(self._start > 0, logs, -np.inf).max(axis=1, keepdims=True) - logs
-        return float(
-            (np.maximum(behind.ravel()[rising] - MATTERS_WITHIN, 1) / np.maximum(self.growth[rising], 1e-100)).min()
-        )
+        to_gain = np.maximum(behind.ravel()[rising] - MATTERS_WITHIN, 1)
+        return float((to_gain / np.maximum(self.growth[rising], 1e-100)).min())
 
     def _growth(self, time: float, logs: Array) -> Array:
         self.evaluations += 1

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import gamelens as lens
+from tests.cheaply import leave_out_figures
 from tests.unlike_games import Cycles, FearsRock, Hands
-from tests.without_figures import leave_out_figures
 
 QUICK = {"generations": 2, "population": 8}
 

@@ -17,8 +17,8 @@ from gamelens.settings.commands import ExplanationSettings
 from gamelens.workflows.evolve import evolve
 from gamelens.workflows.explain import explain
 from gamelens.workflows.study import study
+from tests.cheaply import leave_out_figures
 from tests.reference import TINY, brute_force_shapley, files_in, market, write_files
-from tests.without_figures import leave_out_figures
 
 QUICK = {"generations": 4, "population": 8, "checkpoint_every": 2}
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 3)), np.arange(120) * 7, ["small", "large", "middle"])

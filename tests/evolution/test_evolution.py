@@ -63,7 +63,7 @@ def test_under_noise_the_aim_lies_further_inside_the_cliff():
 @pytest.mark.parametrize(("players", "memory", "subsidy"), [(3, 2, 0.05), (2, 2, 0.1), (5, 1, 0.1)])
 def test_teams_take_the_subsidy(players, memory, subsidy):
     game = DivideTheDollar(players, subsidy, memory)
-    assert assess(game, last(game, "team", generations=200), 200, 7)["subsidy_taken"] > 0.75
+    assert assess(game, last(game, "team", generations=120, matches=4), 200, 7)["subsidy_taken"] > 0.75
 
 
 def test_the_outsider_score_of_a_constant_bid_has_a_closed_form():

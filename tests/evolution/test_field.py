@@ -4,8 +4,8 @@ import pytest
 import gamelens
 from gamelens.games import play
 from gamelens.games.dilemma import PrisonersDilemma
+from tests.cheaply import leave_out_figures
 from tests.unlike_games import Clock, Cycles, Hands, Offers
-from tests.without_figures import leave_out_figures
 
 
 @pytest.fixture(autouse=True)

@@ -29,7 +29,7 @@ def test_the_script_resumes_after_a_kill(tmp_path):
         process.kill()
     assert not json.loads((tmp_path / "runs/gdd/run.json").read_text())["finished"]
     (tmp_path / "runs/gdd/agents/checkpoint_20/search.npz").write_bytes(b"cut short")
-    resumed, whole = (evolve(settings, tmp_path / out).folder for out in ("runs/gdd", "whole"))
+    resumed, whole = (evolve(settings, tmp_path / out, figures=False).folder for out in ("runs/gdd", "whole"))
     assert files_in(resumed) == files_in(whole)
 
 

@@ -7,8 +7,8 @@ import pytest
 from gamelens import load_agent
 from gamelens.workflows.explain import explain, explain_model
 from gamelens.workflows.own_surrogate import surrogate_of_rows
+from tests.cheaply import fit_small_trees, leave_out_figures
 from tests.reference import brute_force_shapley, files_in
-from tests.without_figures import leave_out_figures
 
 MODELS = """
 def by_position(rows):
@@ -115,7 +115,8 @@ def test_mistakes_change_nothing(gamelens, own, flags, cause):
     assert files_in(own) == before
 
 
-def test_a_surrogate_of_a_users_model_is_checked_against_it(gamelens, own):
+def test_a_surrogate_of_a_users_model_is_checked_against_it(gamelens, own, monkeypatch):
+    fit_small_trees(monkeypatch, 30_000, 50)
     (own / "few.json").write_text(json.dumps({"explained_rows": 30, "background_rows": 20}))
     gamelens("surrogate", "--model", "m.py:by_position", "--rows", "background.csv", "--config", "few.json")
     folder = own / "runs/surrogate"

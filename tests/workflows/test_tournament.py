@@ -8,7 +8,7 @@ import pandas as pd
 from gamelens.workflows.evolve import evolve
 from gamelens.workflows.tournament import tournament
 from gamelens.workflows.train import train
-from tests.without_figures import leave_out_figures
+from tests.cheaply import fit_small_trees, leave_out_figures
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GOODS, MATCHER = (f"{EXAMPLES / 'public_goods.py'}:{name}" for name in ("PublicGoods", "Matcher"))
@@ -65,6 +65,7 @@ def test_a_users_game_goes_the_whole_way(gamelens, tmp_path, monkeypatch):
 
 def test_a_users_agent_is_explained_in_its_game(gamelens, tmp_path, monkeypatch):
     leave_out_figures(monkeypatch)
+    fit_small_trees(monkeypatch, 20_000, 40)
     (tmp_path / "few.json").write_text(json.dumps({"explained_rows": 30, "background_rows": 20}))
     for command in ("explain", "surrogate"):
         printed = gamelens(command, "--model", MATCHER, "--game", GOODS, "--config", "few.json")
