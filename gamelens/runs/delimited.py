@@ -95,23 +95,35 @@ def read_delimited(
         table = parse(nrows=rows, **options)  # the summary may have changed the columns' types
 
     names = [name if name in expected else unescape(name.strip()) for name in layout.header]
+    places = [f"{source}, column {name!r}" for name in names]
+    doubtful = []
     for j, name in enumerate(names):
-        where = f"{source}, column {name!r}"
         if name and pd.api.types.infer_dtype(table[j]).startswith(("string", "mixed")):
-            table[j] = _check_text(table[j], decimal, padded, where, lines)
+            table[j] = _check_text(table[j], decimal, padded, places[j], lines)
         if name and (not expected or holds_names(expected, [name])):
-            notes += _lookalikes(table[j], where)
+            notes += _lookalikes(table[j], places[j])
             if _may_be_text(table[j], [cells[j] for _, cells in layout.rows[:rows] if j < len(cells)]):
-                as_text = {"dtype": str, "keep_default_na": False, "na_values": [""]}
-                typed = parse(nrows=rows, **options | as_text)[j].str.strip()
-                is_code = table[j].dtype.kind in "iuf"
-                changed = typed[typed.str.fullmatch(CODE, na=False) if is_code else table[j].isna() & (typed > "")]
-                if len(changed):
-                    doubts.append(f"{where}: {changed.iloc[0]!r} may be {'a number' if is_code else 'a gap'}, or text.")
-                if len(changed) and verbatim:
-                    table[j] = typed if is_code else table[j].fillna(changed)
+                doubtful.append(j)
+    if doubtful:
+        as_text = {"dtype": str, "keep_default_na": False, "na_values": [""]}
+        typed = parse(nrows=rows, **options | as_text)
+        for j in doubtful:
+            as_typed, doubt = _as_typed(table[j], typed[j].str.strip())
+            if doubt:
+                doubts.append(f"{places[j]}: {doubt}")
+                table[j] = as_typed if verbatim else table[j]
     table.columns, table.attrs = names, {"notes": notes, "doubts": doubts}
     return table
+
+
+def _as_typed(column: pd.Series, typed: pd.Series) -> tuple[pd.Series, str]:
+    """The column with its codes, or its words for gaps, as they were `typed`; and the first such cell, in words."""
+    is_code = column.dtype.kind in "iuf"
+    changed = typed[typed.str.fullmatch(CODE, na=False) if is_code else column.isna() & (typed > "")]
+    if changed.empty:
+        return column, ""
+    doubt = f"{changed.iloc[0]!r} may be {'a number' if is_code else 'a gap'}, or text."
+    return typed if is_code else column.fillna(changed), doubt
 
 
 def _trim(cells: list[str]) -> list[str]:

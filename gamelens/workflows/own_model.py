@@ -27,6 +27,11 @@ def store_for_model(
     """Always afresh: nothing can show that the model is unchanged."""
     if settings.run or settings.checkpoint is not None:
         raise InputError("--run and --checkpoint choose among trained agents, and do not apply to --model.")
+    if Path(reference).is_file() and Path(reference).suffix != ".py":
+        raise InputError(
+            f"--model takes FILE.py:NAME, not a saved file. Load {reference} in a Python file, as with "
+            f"`model = joblib.load({reference!r})` in model.py, and pass model.py:model."
+        )
     with UserCode() as code:
         model = code.load(reference)
         own = model_on_files(model, origin_of(reference, code), rows, settings)
