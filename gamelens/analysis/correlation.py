@@ -6,6 +6,8 @@ from gamelens.aliases import Array
 from gamelens.explain import Attribution
 
 STRONG_CORRELATION = 0.8
+BEYOND_CHANCE = 3.5  # standard errors of a correlation: among few rows, strong ones arise by chance
+CONSTANT_WITHIN = 1e-12  # of a column's size
 
 
 def as_numbers(data: Array) -> Array:
@@ -30,10 +32,9 @@ def correlated_groups(table: Array, independent_rows: int | None = None) -> list
     numbers = np.where(known, numbers, 0)
     centred = (numbers - numbers.sum(axis=0) / known.sum(axis=0).clip(1)) * known
     norms = np.linalg.norm(centred, axis=0)
-    varies = norms > 1e-12 * np.abs(numbers).max(axis=0) * len(table) ** 0.5
+    varies = norms > CONSTANT_WITHIN * np.abs(numbers).max(axis=0) * len(table) ** 0.5
     unit = centred / np.where(varies, norms, np.inf)
-    # Among few rows, strong correlations arise by chance.
-    linked = np.abs(unit.T @ unit) >= max(STRONG_CORRELATION, 3.5 / (independent_rows or len(table)) ** 0.5)
+    linked = np.abs(unit.T @ unit) >= max(STRONG_CORRELATION, BEYOND_CHANCE / (independent_rows or len(table)) ** 0.5)
     group_of = np.arange(table.shape[1])
     for a, b in np.argwhere(np.triu(linked, 1)):
         group_of[group_of == group_of[b]] = group_of[a]

@@ -9,13 +9,12 @@ from gamelens.aliases import Array
 from gamelens.analysis.correlation import correlated_groups
 from gamelens.analysis.directions import Direction
 from gamelens.analysis.explanation import FEW_BACKGROUND, MOST_NAMED, Explanation
-from gamelens.analysis.wording import listing, rounded
+from gamelens.analysis.wording import Z_95, listing, rounded
 from gamelens.explain import Importance
 
 LEAST_SHARE = 0.05  # of all importance, for a feature to be named
 MOST_NOISE = 0.3
 MOST_PAIRS = 3
-Z_95 = 1.96  # standard errors in half of a 95% interval
 CORRELATED_ROWS = 2000  # that distinct rows are spread over by their frequencies
 LEANING = 2 / 3  # of the movement, in one direction
 FEW_ROWS_HOLD = 0.4  # of a total that is said to rest on them; and four times their share by number

@@ -9,6 +9,7 @@ from gamelens.aliases import Array
 from gamelens.analysis.by_trees import recipe_of
 from gamelens.analysis.direct import position_of
 from gamelens.analysis.explanation import Explanation
+from gamelens.analysis.wording import Z_95
 from gamelens.errors import InputError
 from gamelens.explain.adapters.choices import Decision, WholeNumberWatch, is_whole
 from gamelens.explain.inputs import read_inputs
@@ -74,7 +75,7 @@ def _misfit(values: Array, residuals: Array, shares: Array) -> Array:
     values, residuals = values - shares @ values, residuals - shares @ residuals
     sizes = np.maximum(shares @ values**2, 1e-300)
     slopes = shares * residuals @ values / sizes
-    margins = 1.96 * np.sqrt(shares**2 @ (values * (residuals[:, None] - slopes * values)) ** 2) / sizes
+    margins = Z_95 * np.sqrt(shares**2 @ (values * (residuals[:, None] - slopes * values)) ** 2) / sizes
     return np.array([np.clip(1 + slopes - margins, 0, 1), np.maximum(1 + slopes + margins, 1)])
 
 

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 
+Z_95 = 1.96  # standard errors in half of a 95% interval
 MOST_IN_A_LIST = 6
 MOST_DIGITS = 14
 LARGEST_IN_FULL = 1e9  # beyond it, numbers get an exponent

@@ -15,7 +15,7 @@ from gamelens.errors import InputError
 from gamelens.explain.adapters.holding import held_by
 from gamelens.explain.adapters.libraries import booster_of, column_positions, declared_columns, is_estimator, owner_of
 from gamelens.explain.inputs import read_inputs
-from gamelens.explain.models import Model
+from gamelens.explain.models import ROUNDING_STEPS, Model
 from gamelens.runs.user_table import read_table, require_columns
 from gamelens.settings.commands import ExplanationSettings
 
@@ -125,5 +125,5 @@ def _order_matters(
         others = wrap_model(model, reordered, settings).on(cells[:, [inputs.columns.index(name) for name in order]])
     except InputError:  # the model itself refuses the other order
         return False
-    rounding = 64 * function.precision * np.abs(outputs).max()
+    rounding = ROUNDING_STEPS * function.precision * np.abs(outputs).max()
     return others.shape != outputs.shape or bool(np.abs(others - outputs).max() > rounding)

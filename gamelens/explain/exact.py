@@ -16,6 +16,9 @@ MAX_FEATURES = 22
 MASKS_AT_ONCE = 1024
 ROWS_AT_ONCE = 2**21  # model rows between two reports of progress
 FAST_PATH_BATCH = 16  # times as many
+LEAST_WORK = 64  # model rows that a background row counts for there, however few it takes
+TIED_ONE_IN = 5  # background rows that share a value with the row: from there, going row by row pays
+CELLS_IN_GAMES = 2**18  # coalitions that are held at once, when going row by row
 
 
 def coalitions(features: int, first: int = 0, stop: int | None = None) -> Array:
@@ -55,7 +58,7 @@ def exact_values(problem: Problem, rows: Array, pairs: Array | None = None) -> I
     parts = [(part, fast_coalition_means(part)) for part in problem.distinct_parts]
     fast = parts[0][1] is not None
     costs = exact_costs(problem, rows, fast)
-    work = np.maximum(costs / (FAST_PATH_BATCH if fast else 1), 64 * len(problem.background))
+    work = np.maximum(costs / (FAST_PATH_BATCH if fast else 1), LEAST_WORK * len(problem.background))
     for places in np.split(np.arange(len(rows)), 1 + np.flatnonzero(np.diff(work.cumsum() // ROWS_AT_ONCE))):
         batch = rows[places]
         yield batch, np.stack([_against(part, batch, means, pairs) for part, means in parts], axis=1), costs[places]
@@ -98,7 +101,7 @@ def _often_tied(problem: Problem, rows: Array) -> Array:
     for column, owner in enumerate(problem.owners):
         ordered, own = np.sort(problem.background[:, column]), problem.rows[rows, column]
         shared += (ordered.searchsorted(own, "right") - ordered.searchsorted(own)) * problem.live[rows, owner]
-    return shared >= len(problem.background) / 5
+    return shared >= len(problem.background) / TIED_ONE_IN
 
 
 def _row_by_row(problem: Problem, batch: Array, pairs: Array | None) -> Array:
@@ -108,7 +111,7 @@ def _row_by_row(problem: Problem, batch: Array, pairs: Array | None) -> Array:
     counts, all_places = _places(differing)
     values = np.zeros((len(batch), problem.features, problem.outputs))
     for count in (1 + np.flatnonzero(np.bincount(counts)[1:])).tolist():
-        alike, step = np.flatnonzero(counts == count), max(1, ROWS_AT_ONCE // 8 >> count)
+        alike, step = np.flatnonzero(counts == count), max(1, CELLS_IN_GAMES >> count)
         for games in np.split(alike, range(step, len(alike), step)):
             rows, others, places = batch[slots[games]], everyone[games], all_places.take(games, axis=0)
             worth = np.empty((len(games), 2**count, problem.outputs))

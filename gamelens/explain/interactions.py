@@ -10,10 +10,11 @@ from gamelens.aliases import Array, Progress, no_progress
 from gamelens.errors import InputError, require_count
 from gamelens.explain.adapters.choices import WholeNumbers
 from gamelens.explain.adapters.forms import Takes
+from gamelens.explain.adapters.libraries import declared_columns
 from gamelens.explain.adapters.tables import TableLike
 from gamelens.explain.attribution import Attribution
 from gamelens.explain.inputs import read_inputs
-from gamelens.explain.models import Model, declared_columns
+from gamelens.explain.models import Model
 from gamelens.explain.shapley import attribute
 
 METHODS = ("auto", "exact", "interpolation")

@@ -13,17 +13,15 @@ from gamelens.aliases import Array
 from gamelens.errors import InputError
 from gamelens.explain.adapters.choices import WholeNumbers
 from gamelens.explain.adapters.forms import Takes, form_of
-from gamelens.explain.adapters.libraries import declared_columns, not_fitted, owner_of, predictor_of
+from gamelens.explain.adapters.libraries import not_fitted, owner_of, predictor_of
 from gamelens.explain.adapters.outputs import OutputTable
 from gamelens.explain.adapters.results import AmbiguousResult, Block, ResultReader
 from gamelens.explain.adapters.tables import Batch
 from gamelens.explain.adapters.torch_models import TorchGuard
 from gamelens.explain.inputs import Inputs
 
-__all__ = ["Model", "declared_columns", "require_finite", "require_repeatable"]
-
 MAX_BATCH_CELLS = 4_000_000
-MOVED_ROWS = 100
+MOVED_ROWS, LARGEST_MOVE = 100, 0.1  # to tell amounts that happen to be whole from choices
 MOST_PADDING = 4  # further rows, to tell a first result's rows from its outputs
 ROUNDING_STEPS = 64  # of the model's precision, by which a repeated output may differ
 BATCH_ROUNDING_OF_SIZE, BATCH_ROUNDING_OF_RANGE = 1e-5, 1e-3
@@ -161,7 +159,8 @@ class Model:
         inputs = self._inputs
         floats = [j for j, dtype in enumerate(inputs.dtypes) if dtype.kind == "f" and j not in inputs.levels]
         table = np.concatenate([inputs.rows[:MOVED_ROWS], inputs.background[:MOVED_ROWS]])
-        table[:, floats] += np.random.default_rng(0).uniform(0, 0.1, (len(table), len(floats))).astype(table.dtype)
+        moves = np.random.default_rng(0).uniform(0, LARGEST_MOVE, (len(table), len(floats)))
+        table[:, floats] += moves.astype(table.dtype)
         with suppress(InputError):  # a model need not take such rows
             yield self._run(table)
 

@@ -11,7 +11,11 @@ from gamelens.compiling import kernel
 from gamelens.explain.models import Model, require_finite
 
 CALLS_PER_BLOCK = 8  # model calls whose results are held at once
+CELLS_PER_BLOCK = 2**23  # of those results
 EPSILON = float(np.finfo(float).eps)
+# Two kinds of negligible change: in steps of precision of the outputs' size, and at most as a share of their spread.
+ROUNDING_STEPS, ROUNDING_OF_SPREAD = 16, 1e-5
+DUST_STEPS, DUST_OF_SPREAD = 4, 1e-13
 
 
 @dataclass
@@ -65,12 +69,14 @@ class Problem:
     @cached_property
     def rounding(self) -> Array:
         """(outputs,): a change that says nothing, as the model may round a row differently in another batch."""
-        return self._negligible(16 * max(self.model.precision, 16 * EPSILON), 1e-5)
+        return self._negligible(
+            ROUNDING_STEPS * max(self.model.precision, ROUNDING_STEPS * EPSILON), ROUNDING_OF_SPREAD
+        )
 
     @cached_property
     def dust(self) -> Array:
         """(outputs,): what rounding in double precision can leave of a value that is truly zero."""
-        return self._negligible(4 * EPSILON, 1e-13)
+        return self._negligible(DUST_STEPS * EPSILON, DUST_OF_SPREAD)
 
     def _negligible(self, of_size: float, of_spread: float) -> Array:
         """A share of the outputs' size, but never more than a share of their spread."""
@@ -113,6 +119,7 @@ class Problem:
         means = np.zeros((len(rows), len(masks), self.outputs))
         places, size = np.arange(self.features)[None], len(self.background)
         pairs = max(1, self.model.batch // len(masks)) * CALLS_PER_BLOCK
+        pairs = max(1, min(pairs, CELLS_PER_BLOCK // (len(masks) * self.outputs)))
         row_step = max(1, pairs // size)
         for r in range(0, len(rows), row_step):
             for o in range(0, size, pairs):

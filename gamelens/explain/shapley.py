@@ -15,13 +15,14 @@ from gamelens.errors import InputError, require_count
 from gamelens.explain import plan
 from gamelens.explain.adapters.choices import WholeNumbers
 from gamelens.explain.adapters.forms import Takes
+from gamelens.explain.adapters.libraries import declared_columns
 from gamelens.explain.adapters.tables import TableLike
 from gamelens.explain.affine import has_fast_path
 from gamelens.explain.attribution import Attribution
 from gamelens.explain.estimation import Estimation
 from gamelens.explain.forests.shortcut import from_own_trees
 from gamelens.explain.inputs import Inputs, read_groups, read_inputs, read_weights
-from gamelens.explain.models import Model, declared_columns, require_repeatable
+from gamelens.explain.models import Model, require_repeatable
 from gamelens.explain.problem import Problem
 
 LEAST_CHECKED = 1000  # rows on which the model must repeat itself, if the budget allows
@@ -164,7 +165,8 @@ def _after_repeating(model: Model, table: Array, predictions: Array, plans: list
     # Exact values by a fast path take none through the model.
     has_fast = has_fast_path(model)
     certain = sum(p.least for p in plans if p.method != "exact" or not has_fast)
-    wanted = min(max(LEAST_CHECKED, certain // ROWS_PER_CHECKED_ROW), MOST_CHECKED_CELLS // table.shape[1])
+    most = MOST_CHECKED_CELLS // max(table.shape[1], predictions.shape[1])
+    wanted = min(max(LEAST_CHECKED, certain // ROWS_PER_CHECKED_ROW), most)
     extra = max(0, min(wanted - len(table), spare // SPARE_ROWS_PER_REPEAT))
     # As in the estimate itself: on its thin matrices, BLAS's threads only wait for each other.
     in_one_thread = extra > LEAST_CHECKED and model.is_thread_safe

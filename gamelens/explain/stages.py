@@ -5,6 +5,7 @@ import numpy as np
 from gamelens.aliases import Array
 
 OVERSHOOT, MOST_GROWTH = 1.1, 8  # a stage aims past the tolerance, but costs at most this many times those before it
+FINEST_TOLERANCE = 1e-16  # a finer one asks for the same stages, and its square may be zero
 CELLS_IN_A_STAGE = 2**21  # draws x features x outputs
 MOST_ACTIVE_FOR_EXACT = 16
 FINE_BITS, COARSE_BITS = 5, 2  # that are kept of a design's size
@@ -22,7 +23,8 @@ def squared_error(variance: Array, values: Array, active: Array) -> float:
 
 def next_stage(spent: int, seen: float, unseen: float, tolerance: float) -> int:
     """From two squared errors. Noise falls with the root of the cost, and what is unseen with the cost."""
-    seen, unseen = seen / tolerance**2, unseen / tolerance**2
+    allowed = max(tolerance, FINEST_TOLERANCE) ** 2
+    seen, unseen = seen / allowed, unseen / allowed
     return int(spent * min(OVERSHOOT * (seen + (seen**2 + 4 * unseen) ** 0.5) / 2 - 1, MOST_GROWTH))
 
 

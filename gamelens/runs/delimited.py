@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 HEAD_LINES, HEAD_CHARACTERS = 1_000, 2_000_000  # the sample that settles the layout
+PLAIN_ROWS = 20  # of numbers alone, after which pandas is tried on the file as it is
+# The share of a column's distinct cells that must be words to make it text. Labels such as 3+ need fewer.
+WORDS_FOR_TEXT, WORDS_FOR_LABELS = 0.5, 0.1
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 NUMBER = re.compile(r"\s*[+\-\u2212]?(\d+\.?\d*|\d*[.,]\d+)([eE][+-]?\d+)?\s*")
 MAY_BE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*")
@@ -79,7 +82,7 @@ def read_delimited(
 
     # pandas pads short and blank lines with gaps. Numbers with none in the last column show that no line needs a look.
     table, options = None, {}
-    if all(len(cells) == width and all(map(NUMBER.fullmatch, cells)) for _, cells in layout.rows[:20]):
+    if all(len(cells) == width and all(map(NUMBER.fullmatch, cells)) for _, cells in layout.rows[:PLAIN_ROWS]):
         with suppress(pd.errors.ParserError):
             table = parse()
     if table is not None and table.select_dtypes("number").shape[1] == width and not table[width - 1].hasnans:
@@ -262,7 +265,7 @@ def _check_text(column: pd.Series, decimal: str, padded: bool, where: str, lines
     sample = [str(cell).strip() for cell in distinct[:HEAD_LINES] if name_key(cell) not in MISSING]
     words = [cell for cell in sample if not (NUMBER.fullmatch(cell) or NUMBER_LIKE.fullmatch(cell))]
     labels = any(re.search(r"\d", word) for word in words)  # 0, 1, 2, 3+
-    if len(words) > len(sample) * (0.1 if labels else 0.5) or not sample:
+    if len(words) > len(sample) * (WORDS_FOR_LABELS if labels else WORDS_FOR_TEXT) or not sample:
         tidy = {cell: unescape(cell.strip() if padded else cell) for cell in distinct if isinstance(cell, str)}
         if padded:  # pandas takes spaces off the front only
             flags = {"true": True, "false": False} if set(map(name_key, sample)) <= {"true", "false"} else {}

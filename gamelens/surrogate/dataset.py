@@ -10,10 +10,11 @@ from gamelens.errors import InputError
 from gamelens.explain.drawing import draw
 
 SPLITS = {"train": 0.7, "validation": 0.1, "test": 0.2}
+LEAST_MATCHES = 10
 IN_EVERY_SPLIT = 5  # the rarity from which a row is too precious to hold out
 KNOWN_ROWS = 100_000  # drawn from a table, for mixed rows to start from
 VALIDATION_ROWS = 10_000
-SPREAD_ONE_IN = 20
+SPREAD_CELLS = KNOWN_ROWS // 20  # of each column
 NOISE_WIDTHS = (0.5, 2.5)  # of mixed rows, as multiples of the noise
 UNMIXED_SHARE = 0.25  # of mixed rows, beyond their turn: every Shapley value of a row asks about the row itself
 
@@ -83,8 +84,10 @@ def distinct(states: States, rng: np.random.Generator) -> States:
 def split_by_match(states: States, rng: np.random.Generator) -> dict[str, States]:
     """Whole matches go to one split each, so that held-out rows are not the neighbours of fitted ones."""
     matches = rng.permutation(np.unique(states.matches))
-    if len(matches) < 10:
-        raise InputError(f"A surrogate needs at least 10 distinct rows or matches, and there are {len(matches)}.")
+    if len(matches) < LEAST_MATCHES:
+        raise InputError(
+            f"A surrogate needs at least {LEAST_MATCHES} distinct rows or matches, and there are {len(matches)}."
+        )
     cuts = np.round(np.cumsum(list(SPLITS.values()))[:-1] * len(matches)).astype(int)
     parts = zip(SPLITS, np.split(matches, cuts), strict=True)
     return {name: states.take(np.flatnonzero(np.isin(states.matches, own))) for name, own in parts}
@@ -150,10 +153,11 @@ def draw_table_sample(
     # Trees cannot extrapolate, so some cells are spread evenly over their column's whole range.
     for j, values in enumerate(np.unique(column[np.isfinite(column)]) for column in rows.T):
         if len(values):
-            cells = rng.choice(KNOWN_ROWS, size := KNOWN_ROWS // SPREAD_ONE_IN)
-            known.rows[cells, j] = (
-                rng.uniform(values[0], values[-1], size) if domain.scale[j] else rng.choice(values, size)
-            )
+            cells = rng.choice(KNOWN_ROWS, SPREAD_CELLS)
+            if domain.scale[j]:
+                known.rows[cells, j] = rng.uniform(values[0], values[-1], SPREAD_CELLS)
+            else:
+                known.rows[cells, j] = rng.choice(values, SPREAD_CELLS)
     held_out, _ = drawn("validation", VALIDATION_ROWS, repeats=True)
     return Sample({"train": known, "validation": held_out}, dataset, chosen, others.rows, row_weights, weights)
 

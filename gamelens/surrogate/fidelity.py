@@ -46,7 +46,7 @@ class UnfaithfulSurrogateError(InputError):
 @dataclass(frozen=True)
 class Recipe:
     trees: str = "xgboost"  # or "random-forest"
-    plain: bool = False  # the talk's recipe: no mixed rows, and no gate
+    plain: bool = False  # no mixed rows, and no gate
     path_dependent: bool = False
     max_error: float = 0.05
     noise: float = 0.03

@@ -146,6 +146,7 @@ def test_sampling_stops_at_the_tolerance_or_says_that_it_did_not():
     assert (tight.model_rows > 3 * loose.model_rows).all()
     assert attribution_error(tight.values, product_game_shapley(*map(factors, data))) < 0.003
     assert "before reaching the tolerance" in shapley_values(model, *data, budget=5000, tolerance=1e-5).notes[0]
+    assert "before reaching the tolerance" in shapley_values(model, *data, budget=50_000, tolerance=1e-300).notes[0]
 
 
 def test_features_that_the_model_ignores_cost_no_precision():

@@ -131,3 +131,8 @@ def test_flags_beside_numbers_and_nullable_columns():
         assert shapley_values(lambda x: x[:, 0] + x[:, 1], convert(rows), convert(background)).values.tolist() == [
             [0.5, 1]
         ]
+
+
+def test_a_saved_file_given_as_the_model_is_told_how_to_load(gamelens, tmp_path):
+    (tmp_path / "rent.joblib").touch()
+    assert "joblib.load('rent.joblib')" in gamelens("explain", "--model", "rent.joblib", "--rows", "r.csv", fails=True)

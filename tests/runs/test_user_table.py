@@ -322,3 +322,12 @@ def test_text_cannot_become_a_formula_and_reads_back(tmp_path):
     assert to_csv(table).decode() == "'=1+1,价格\n'@x,-1.5\n''=y,0.1\n'-z,2.0\n"
     assert_frame_equal(from_csv(to_csv(table)), table)
     assert_frame_equal(read(tmp_path, to_csv(table)), table)
+
+
+def test_all_doubtful_columns_are_read_as_typed_in_one_further_pass(tmp_path, monkeypatch):
+    passes, read_csv = [], pd.read_csv
+    monkeypatch.setattr(pd, "read_csv", lambda *given, **options: passes.append(1) or read_csv(*given, **options))
+    (tmp_path / "t.csv").write_text("zip,land,size,code\n01234,NA,1,007\n55555,DE,2,8\n")
+    table, _, doubts = read_table(tmp_path / "t.csv", verbatim=True)
+    assert table.iloc[0].tolist() == ["01234", "NA", 1, "007"]
+    assert (len(doubts), len(passes)) == (3, 2)

@@ -68,7 +68,9 @@ def _after(step: Any, owners: Array) -> Array | None:
     if kind == "KBinsDiscretizer":
         return owners if step.encode == "ordinal" else owners.repeat(step.n_bins_)
     if kind == "SimpleImputer":
-        filled = owners[step.statistics_ == step.statistics_]  # a column that was empty in fitting is dropped
+        import pandas as pd
+
+        filled = owners[pd.notna(step.statistics_)]  # a column that was empty in fitting is dropped
         return np.append(filled, owners[step.indicator_.features_]) if step.add_indicator else filled
     if kind == "Pipeline":
         return owners_after(steps_of(step), owners)
