@@ -117,6 +117,19 @@ def test_a_policy_learns_to_bid_half_against_a_uniform_rival_in_any_unit_of_valu
     assert np.average(shadings * (1 - shadings), weights=value) > 0.97 * 0.25
 
 
+def test_an_update_is_the_same_in_parts(monkeypatch):
+    rng, shadings = np.random.default_rng(0), []
+    ctr, value = rng.uniform(0.9, 1, (2, 1000))
+    log = against_a_uniform_rival(ctr, value, 0.9, 0.045, True, rng)
+    for rows in (1000, 300):
+        monkeypatch.setattr("gamelens.agents.bidding.policy_training.ROWS_AT_ONCE", rows)
+        policy = NetworkPolicy.untrained(0.9, 0.045, value, "dr", "", np.random.default_rng(1))
+        policy.update(log)
+        shadings.append(policy.distribution(ctr, value)[0])
+    assert shadings[0].mean() < 0.88
+    np.testing.assert_allclose(*shadings, atol=1e-4)
+
+
 def test_calibration_gathers_evidence_that_an_estimate_is_too_high():
     rng, evidence, worths = np.random.default_rng(0), no_evidence(), []
     for _ in range(30):

@@ -74,6 +74,12 @@ def test_an_oracles_rounding_is_not_drawn_as_regret():
     assert not np.any([line.get_ydata() for line in panel.lines])
 
 
+def test_a_crowd_of_bidders_is_drawn_as_its_mean_and_range():
+    run = api.train({"agents": [ORACLES["agents"][0] | {"num_copies": 17}]}, iterations=2, rounds=200)
+    (line,) = run.figures()["learning_curves"].axes[0].lines
+    np.testing.assert_allclose(line.get_ydata(), run.metrics.groupby("iteration")["gross_utility"].mean())
+
+
 def test_default_bidders_profit_and_come_near_a_best_response(auction):
     last = pd.read_csv(auction / "metrics.csv").query("iteration >= 45").groupby("agent")
     assert last["net_utility"].min().min() > 0
@@ -166,6 +172,11 @@ def test_the_world_seed_holds_the_catalogues(tmp_path):
             "num_items is 3",
         ),
         ({"agents": [{"bidder": {"type": "DoublyRobustBidder", "kwargs": {"gamma_sigma": -0.1}}}]}, "gamma_sigma"),
+        ({"agents": []}, "agents must list at least one"),
+        ({"agents": [{"num_copies": 1000, "num_items": 1000}], "obs_embedding_size": 998}, "agents x num_items"),
+        ({"num_runs": 1000, "num_iter": 2000}, "agents x num_runs x num_iter comes to 6,000,000"),
+        ({"num_runs": 1000, "num_iter": 200, "checkpoint_every": 1}, "agents x num_runs x checkpoints"),
+        ({"num_runs": 1000, "obs_embedding_size": 500}, "all items x embedding_size"),
         ({"rounds_per_iter": 10**9}, "rounds_per_iter"),
     ],
 )

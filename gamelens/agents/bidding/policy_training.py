@@ -20,6 +20,7 @@ from gamelens.aliases import Array, Arrays
 STEPS = 2  # of L-BFGS; more would fit the noise in the importance weights
 FIRST_STEP = 0.2  # its length, measured by the trust region
 ROUNDING = 1e-6  # of single precision, which must not make the curvature indefinite
+ROWS_AT_ONCE = 2**17  # whose derivatives by every parameter are in memory together
 _POOLS = ThreadpoolController()  # SciPy's own BLAS among them
 
 
@@ -41,7 +42,7 @@ def improved_parameters(policy: NetworkPolicy, log: Arrays, worths: Array) -> Ar
         return cost.item(), step.grad.double().numpy()
 
     with _one_thread(), torch.enable_grad():
-        directions = FIRST_STEP * _whitening(network_jacobian(start, inputs, policy.highest_mean), trust)
+        directions = FIRST_STEP * _whitening(start, inputs, policy.highest_mean, trust)
         no_step = np.zeros(len(start))
         found = minimize(cost_and_gradient, no_step, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
         change = directions.numpy() @ found.x
@@ -63,9 +64,12 @@ def network_jacobian(parameters: Tensor, inputs: Tensor, highest: float) -> Tens
     return torch.cat([(by_unit[:, None] * inputs).flatten(0, 1), units * by_output, by_output[None]])
 
 
-def _whitening(jacobian: Tensor, trust: Trust) -> Tensor:
+def _whitening(parameters: Tensor, inputs: Tensor, highest: float, trust: Trust) -> Tensor:
     """Directions in which the pull is equally stiff, so that the first step is already a natural-gradient one."""
-    curvature = ((jacobian * _tensor(trust.stiffness)) @ jacobian.T).double()
+    curvature = torch.zeros(len(parameters), len(parameters), dtype=torch.float64, device="cpu")
+    for own, stiffness in zip(inputs.split(ROWS_AT_ONCE, 1), _tensor(trust.stiffness).split(ROWS_AT_ONCE), strict=True):
+        jacobian = network_jacobian(parameters, own, highest)
+        curvature += (jacobian * stiffness) @ jacobian.T
     curvature.diagonal().add_(2 * trust.on_weights + ROUNDING * curvature.trace())
     return torch.linalg.inv(torch.linalg.cholesky(curvature)).T.float()
 

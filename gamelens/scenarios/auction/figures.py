@@ -13,15 +13,20 @@ from gamelens.scenarios.auction.settings import TrainSettings
 TITLES = {"ctr_rmse": "Click-rate RMSE", "ctr_bias": "Click-rate bias"}
 DECIMALS = 10  # an oracle's regrets and errors are rounding, which would otherwise fill their panels
 WILD_BIAS = 10  # an untrained click model is out by powers of ten
+MOST_LINES = 16  # that a legend can tell apart
 RATIO_RANGE = (0, 1.1)
 
 
 def training_drawings(table: pd.DataFrame, settings: TrainSettings) -> Drawings:
     table = table.round(DECIMALS)
+    size = f"{settings.rounds_per_iter:,} auctions an iteration."
     runs = (
         f"Lines are means and bands are ranges over {settings.num_runs} runs." if settings.num_runs > 1 else "One run."
     )
-    caption = f"{settings.rounds_per_iter:,} auctions an iteration. {runs}"
+    caption = own_caption = f"{size} {runs}"
+    if (bidders := table["agent"].nunique()) > MOST_LINES:
+        table = table.assign(agent="all")
+        own_caption = f"{size} Lines are means and bands are ranges over all {bidders:,} bidders, in every run."
     market = table.drop_duplicates(["run", "iteration"]).assign(agent="all")
     own = [name for name in METRICS if name not in MARKET]
 
@@ -34,6 +39,8 @@ def training_drawings(table: pd.DataFrame, settings: TrainSettings) -> Drawings:
             axes.set_ylim(*RATIO_RANGE)
 
     return {
-        "learning_curves": partial(curves, table, "iteration", "agent", own, "Bidders in training", caption, adjust),
+        "learning_curves": partial(
+            curves, table, "iteration", "agent", own, "Bidders in training", own_caption, adjust
+        ),
         "market": partial(curves, market, "iteration", "agent", MARKET, "The whole auction", caption),
     }

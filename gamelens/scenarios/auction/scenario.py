@@ -64,6 +64,7 @@ class AuctionScenario(Scenario[AdAuction]):
         return len(game.catalogues)
 
     def checked(self, game: AdAuction, settings: TrainSettings) -> TrainSettings:
+        settings.require_room_for(len(self.schedule(settings)[1]))
         return settings
 
     def roster(self, game: AdAuction, settings: TrainSettings) -> list[str]:

@@ -13,8 +13,9 @@ from gamelens.settings.commands import SeedNumber
 THESIS_WEIGHTS = (-4, -2, -1, 0, 1, 2, 4, 8)
 HIDDEN_FEATURES = 2
 MAX_AGENTS = 1000
-MAX_CELLS = 100_000_000  # of one iteration's arrays
+MAX_CELLS = 100_000_000  # of one iteration's arrays, and of the catalogues
 MAX_ROUNDS = 10**10  # of a whole run
+MAX_SAVED_BIDDERS, MAX_SAVED_WEIGHTS, MAX_METRIC_ROWS = 500_000, 100_000_000, 5_000_000  # which a run holds in memory
 CELLS_OF_A_TURN = 20  # its outputs and feedback, beside its context and its items
 USUAL_SIGMA = 0.045
 LEAST_SIGMA = 1e-4  # any less counts as none: single precision could not tell the draws from their mean
@@ -138,7 +139,7 @@ class TrainSettings(Settings):
     features: tuple[FeatureSettings, ...] | None = None
     allocation: Literal["FirstPrice", "SecondPrice"] = "FirstPrice"
     reserve_price: float = Field(0.0, ge=0)
-    agents: tuple[AgentSettings, ...] = Field((AgentSettings.model_validate({"num_copies": 3}),), min_length=1)
+    agents: tuple[AgentSettings, ...] = (AgentSettings.model_validate({"num_copies": 3}),)
     bidder: tuple[str, ...] | None = None  # only records the user's own learners
     checkpoint_every: int = Field(5, ge=1)
     output_dir: str | None = None
@@ -161,6 +162,8 @@ class TrainSettings(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if not self.agents:
+            raise ValueError("agents must list at least one")
         if sum(agent.num_copies or 1 for agent in self.agents) + len(self.bidder or ()) > MAX_AGENTS:
             raise ValueError(f"agents and their num_copies come to more than {MAX_AGENTS}")
         self._require_sizes_that_agree()
@@ -194,6 +197,8 @@ class TrainSettings(Settings):
             raise ValueError(f"features: explanations need the name {reserved.pop()!r} for themselves")
 
     def _require_affordable(self) -> None:
+        if self._weights() > MAX_CELLS:
+            raise ValueError(f"agents x num_items x embedding_size is above the limit of {MAX_CELLS:.0e}")
         width = self.embedding_size + max(agent.num_items for agent in self.agents) + CELLS_OF_A_TURN
         if self.rounds_per_iter * (self.num_participants_per_round * width + len(self.roster())) > MAX_CELLS:
             raise ValueError(
@@ -201,6 +206,24 @@ class TrainSettings(Settings):
             )
         if self.rounds_per_iter * self.num_iter * self.num_runs > MAX_ROUNDS:
             raise ValueError(f"rounds_per_iter x num_iter x num_runs is above the limit of {MAX_ROUNDS:.0e}")
+
+    def require_room_for(self, checkpoints: int) -> None:
+        """Only for new training, since a saved run of any size must open."""
+        bidders, tables = len(self.roster()), self.num_runs * checkpoints
+        for what, count, limit in (
+            ("agents x num_runs x num_iter", bidders * self.num_runs * self.num_iter, MAX_METRIC_ROWS),
+            ("agents x num_runs x checkpoints", bidders * tables, MAX_SAVED_BIDDERS),
+            ("all items x embedding_size x num_runs x checkpoints", self._weights() * tables, MAX_SAVED_WEIGHTS),
+        ):
+            if count > limit:
+                raise InputError(
+                    f"This run is too large to keep: {what} comes to {count:,}, and the limit is {limit:,}. "
+                    "Shrink one of them. A larger checkpoint_every gives fewer checkpoints."
+                )
+
+    def _weights(self) -> int:
+        """Of all the click models, at most."""
+        return sum(agent.num_items for _, agent in self.roster()) * self.embedding_size
 
     def roster(self) -> list[tuple[str, AgentSettings]]:
         """Every agent with its name. A copy's name ends in its place among all agents."""
