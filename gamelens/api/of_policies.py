@@ -210,5 +210,7 @@ def _label(given: object) -> str:
         return name_in(str(given))
     if isinstance(given, str | Path) and Path(given).is_file():
         return Path(given).stem
+    if isinstance(given, type):  # its `spec` and `unwrapped` are bare properties
+        return given.__name__
     spec = getattr(given, "spec", None)
     return spec.id if spec else plain_name(getattr(given, "unwrapped", given))

@@ -176,6 +176,16 @@ def test_copies_that_do_not_fit_in_memory_are_named():
         gamelens.load_policy(lambda seen, masks: masks.argmax(axis=1), make).evidence()
 
 
+class Shortened(gymnasium.wrappers.TimeLimit):
+    def __init__(self):
+        super().__init__(own.Endless(), 2)
+
+
+@pytest.mark.parametrize("kind", [own.Endless, Shortened])
+def test_an_environment_given_as_a_class_has_its_name(kind):
+    assert repr(gamelens.load_policy(own.listener, kind)) == f"LoadedPolicy(listener in {kind.__name__})"
+
+
 class Rebuilt(own.Endless, gymnasium.utils.EzPickle):
     def __init__(self):
         gymnasium.utils.EzPickle.__init__(self)
