@@ -81,6 +81,15 @@ def test_one_dask_worker_does_all_the_work_and_a_job_that_kills_it_fails_alone(c
     assert results_of(sweep, tmp_path / "there", scheduler=address) == results_of(sweep, tmp_path / "here", workers=1)
 
 
+def test_a_cluster_that_loses_one_of_its_workers_loses_no_job(cluster):
+    own = cluster(n_workers=2, processes=False, protocol="tcp")
+    with workers_for(None, own.scheduler_address) as run:
+        outcomes = run(calls(*"abcdef"))
+        first = next(outcomes)
+        own.sync(own.workers[0].close)
+        assert failures([first, *outcomes]) == dict.fromkeys("abcdef")
+
+
 @pytest.mark.parametrize(("lost", "reason"), [("workers", "has no workers"), ("scheduler", "no longer answers")])
 def test_losing_the_cluster_fails_the_remaining_jobs(cluster, monkeypatch, lost, reason):
     monkeypatch.setattr(workers, "WORKER_SECONDS", 0.5)
