@@ -10,6 +10,10 @@ import pandas as pd
 # A spreadsheet would run such text as a formula. An apostrophe stops that, and is taken off again on reading.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
+# Earlier versions round the last digits unless they are told not to, and later ones deprecate the option.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+
 Cell = TypeVar("Cell")
 
 
@@ -28,8 +32,8 @@ def to_csv(table: object) -> bytes:
 
 def from_csv(content: bytes, text: Iterable[str] = ()) -> pd.DataFrame:
     """The inverse of `to_csv`. Any columns named in `text` stay text, even if they look like numbers."""
-    types = dict.fromkeys(text, str)
-    table = pd.read_csv(io.BytesIO(content), dtype=types, keep_default_na=False, na_values=[""], skip_blank_lines=False)
+    only_empty_is_missing = {"keep_default_na": False, "na_values": [""], "skip_blank_lines": False}
+    table = pd.read_csv(io.BytesIO(content), dtype=dict.fromkeys(text, str), **only_empty_is_missing, **EXACT_FLOATS)
     return _map_text(table, unescape)
 
 

@@ -103,11 +103,11 @@ class Exportable(torch.nn.Module):
 
 def export(module, file, example):
     if file.suffix == ".onnx":
-        torch.onnx.export(module, (), file, kwargs={"observation": example}, verbose=False)
+        torch.onnx.export(module, (), file, kwargs={"observation": example}, verbose=False, dynamo=True)
     elif file.suffix == ".pt":
         torch.jit.trace(module, (example,)).save(file)
     else:
-        torch.export.save(torch.export.export(module, (example,)), file)
+        torch.export.save(torch.export.export(module, (example,), strict=False), file)
     return file
 
 
