@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from gamelens.errors import InputError
-from gamelens.runs.tables import unescape
+from gamelens.runs.tables import EXACT_FLOATS, unescape
 from gamelens.runs.total_rows import count_data_rows
 
 if TYPE_CHECKING:
@@ -78,7 +78,8 @@ def read_delimited(
 
     def parse(**options: object) -> pd.DataFrame:
         with body() as text, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            return pd.read_csv(text, names=range(width), decimal=decimal, skip_blank_lines=False, **dialect, **options)
+            options |= dialect | EXACT_FLOATS
+            return pd.read_csv(text, names=range(width), decimal=decimal, skip_blank_lines=False, **options)
 
     # pandas pads short and blank lines with gaps. Numbers with none in the last column show that no line needs a look.
     table, options = None, {}
