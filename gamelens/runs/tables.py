@@ -2,13 +2,14 @@
 
 import io
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 import pandas as pd
 
 # A spreadsheet would run such text as a formula. An apostrophe stops that, and is taken off again on reading.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_CODE = r"0\d"  # no number that we write begins like this
 
 # Earlier versions round the last digits unless they are told not to, and later ones deprecate the option.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
@@ -31,10 +32,15 @@ def to_csv(table: object) -> bytes:
 
 
 def from_csv(content: bytes, text: Iterable[str] = ()) -> pd.DataFrame:
-    """The inverse of `to_csv`. Any columns named in `text` stay text, even if they look like numbers."""
+    """The inverse of `to_csv`. Columns named in `text`, and those with codes such as 01234, stay text."""
+    if re.search(rb"[\n,]" + _CODE.encode(), content):
+        text = [*text, *(name for name, cells in _parsed(content, str).items() if cells.str.match(_CODE).any())]
+    return _map_text(_parsed(content, dict.fromkeys(text, str)), unescape)
+
+
+def _parsed(content: bytes, types: type | Mapping[str, type]) -> pd.DataFrame:
     only_empty_is_missing = {"keep_default_na": False, "na_values": [""], "skip_blank_lines": False}
-    table = pd.read_csv(io.BytesIO(content), dtype=dict.fromkeys(text, str), **only_empty_is_missing, **EXACT_FLOATS)
-    return _map_text(table, unescape)
+    return pd.read_csv(io.BytesIO(content), dtype=types, **only_empty_is_missing, **EXACT_FLOATS)
 
 
 def _map_text(table: pd.DataFrame, function: Callable[[object], object]) -> pd.DataFrame:

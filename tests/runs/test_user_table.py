@@ -331,3 +331,8 @@ def test_all_doubtful_columns_are_read_as_typed_in_one_further_pass(tmp_path, mo
     table, _, doubts = read_table(tmp_path / "t.csv", verbatim=True)
     assert table.iloc[0].tolist() == ["01234", "NA", 1, "007"]
     assert (len(doubts), len(passes)) == (3, 2)
+
+
+def test_codes_that_gamelens_wrote_come_back_as_text():
+    table = pd.DataFrame({"size": [0.05, 10.01, 0], "zip": ["55555", np.nan, "01025"], "empty": np.nan})
+    pd.testing.assert_frame_equal(from_csv(to_csv(table)), table)
