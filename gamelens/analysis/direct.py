@@ -185,8 +185,10 @@ def leading_output(function: Model, result: Attribution, chosen: str | None) -> 
 
 
 def most_moved(result: Attribution, alternatives: tuple[str, ...]) -> str:
-    """Two alternatives always move alike, so ties go by name."""
+    """Two alternatives always move alike, so ties go by name. If none moves, it is the one that is chosen."""
     sizes = {name: np.abs(result.for_output(name).values).sum() for name in sorted(alternatives, reverse=True)}
+    if not any(sizes.values()):
+        return max(sizes, key=lambda name: result.for_output(name).predictions.mean())
     return next(name for name, size in sizes.items() if size >= max(sizes.values()) * (1 - 1e-6))
 
 

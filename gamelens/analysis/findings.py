@@ -33,7 +33,7 @@ def findings(found: Explanation, output: str) -> list[str]:
         whole = found.attribution
         twos = [[whole.labels[name] for name in own] for own in whole.choices.values() if len(own) == 2]
         mirrors = [name for names in twos if output in names for name in names]
-        lines += [_beside(found, other) for other in found.outputs[1:MOST_NAMED] if other not in mirrors]
+        lines += [_beside(found, other) for other in _next_outputs(found) if other not in mirrors]
     lines += [
         f"{listing(group['features'])} are strongly correlated, so their split rests on rows that rarely occur. "
         f"Together they contribute {rounded(group['importance'])} on average."
@@ -178,6 +178,14 @@ def _strong_pairs(found: Explanation, output: str) -> list[str]:
             f"Pairs were sampled, and one of up to {rounded(unresolved, 2)} on average could be lost in that noise."
         )
     return lines
+
+
+def _next_outputs(found: Explanation) -> list[str]:
+    """After the leading one. Alternatives share a scale, so of those of one choice the most moved come first."""
+    others = found.outputs[1:]
+    if [len(own) for own in found.attribution.choices.values()] == [len(found.outputs)]:
+        others.sort(key=lambda output: -found.rankings[output].mean.sum())
+    return others[: MOST_NAMED - 1]
 
 
 def _beside(found: Explanation, output: str) -> str:

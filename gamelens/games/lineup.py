@@ -44,10 +44,10 @@ def as_agent(game: Game, agent: Player) -> Agent:
 
 
 def feature_columns(game: Game, names: Sequence[str]) -> list[int]:
-    offered = [feature.name for feature in game.features]
+    offered = {feature.name: column for column, feature in enumerate(game.features)}
     if missing := [name for name in names if name not in offered]:
-        raise InputError(f"An agent reads {missing}, which this game does not offer. It offers {offered}.")
-    return [offered.index(name) for name in names]
+        raise InputError(f"An agent reads {missing}, which this game does not offer. It offers {list(offered)}.")
+    return [offered[name] for name in names]
 
 
 def assign_posts(game: Game, agents: Sequence[Player], lineup: Array | None, matches: int) -> list[list[Post]]:
