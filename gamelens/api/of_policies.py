@@ -14,9 +14,8 @@ from gamelens.api.explained import Explained, Origin
 from gamelens.api.of_agents import Rows
 from gamelens.api.own import plain_name
 from gamelens.environments.options import PolicyOptions
-from gamelens.errors import InputError, require_count
+from gamelens.errors import InputError, require_count, require_packages
 from gamelens.explain.inputs import read_groups
-from gamelens.policies.extras import require_packages
 from gamelens.policies.policy import Returns
 from gamelens.runs.files import digest, file_digest, file_name
 from gamelens.runs.user_code import UserCode, is_reference, name_in

@@ -16,8 +16,7 @@ import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env.patch_gym import _convert_space
 
-from gamelens.errors import InputError
-from gamelens.policies.extras import require_packages
+from gamelens.errors import InputError, require_packages
 from gamelens.policies.failures import failing_as, recurrent
 from gamelens.policies.spaces import refuse_images
 

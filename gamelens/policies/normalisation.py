@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium import spaces
 
 from gamelens.aliases import Array
-from gamelens.errors import InputError
-from gamelens.policies.extras import is_instance, require_packages
+from gamelens.errors import InputError, require_packages
+from gamelens.policies.extras import is_instance
 from gamelens.policies.failures import failing_as
 from gamelens.policies.policy import Decision, Observations, Policy, Setting
 from gamelens.policies.spaces import fitting_view

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gamelens.errors import InputError
+from gamelens.errors import InputError, require_packages
 from gamelens.policies.bare import BarePolicy
-from gamelens.policies.extras import is_instance, require_packages
+from gamelens.policies.extras import is_instance
 from gamelens.policies.functions import function_networks
 from gamelens.policies.network import Network
 from gamelens.policies.normalisation import Normalised, ask_if_files_beside, named_statistics

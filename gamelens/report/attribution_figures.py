@@ -11,9 +11,9 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from gamelens.aliases import Array
-from gamelens.analysis.correlation import as_numbers
-from gamelens.analysis.wording import counted
+from gamelens.analysis.wording import Z_95, counted, rounded
 from gamelens.explain import Attribution, Importance
+from gamelens.report.cells import on_its_scale, written
 from gamelens.report.dots import DOT_SHADES, add_dots
 from gamelens.report.labels import Labels
 from gamelens.report.style import BLUE, GREY, LOW_TO_HIGH, RED, axes_for, new_figure, short, styled
@@ -93,7 +93,7 @@ def beeswarm(attribution: Attribution, labels: Labels, ax: Axes | None = None) -
     shown, areas, caption = thinned(attribution, MOST_POINTS, labels)
     title = f"{labels.subject}: contributions in every explained row"
     figure, axes = _feature_figure(_names(shown, order), len(shown.feature_names), title, caption, ax)
-    values, features = shown.values[:, order].T, as_numbers(shown.data[:, order]).T
+    values, features = shown.values[:, order].T, np.array([on_its_scale(shown.data[:, j]) for j in order])
     heights = np.array([place + _swarm(row, np.ptp(values) / 80) for place, row in enumerate(values)])
     colours = DOT_SHADES.with_extremes(bad="#333333")(np.array([_low_to_high(row) for row in features]).ravel())
     axes.axvline(0, color=GREY, linewidth=0.6, zorder=0)
@@ -157,7 +157,7 @@ def waterfall(attribution: Attribution, row: int, about: str, labels: Labels, ax
     (values,), names = _with_rest(one, order)
     for place, j in enumerate(order):
         if pd.notna(value := one.data[0, j]) is True:
-            names[place] += f" = {value:.3g}" if isinstance(value, float | np.floating) else f" = {short(value, 14)}"
+            names[place] += f" = {written(value)}"
     figure, axes = _feature_figure(names, 0, f"{labels.subject}: {about}", labels.caption, ax)
     base, prediction = one.base_values[0], one.predictions[0]
     ends = base + values[::-1].cumsum()[::-1]
@@ -165,11 +165,14 @@ def waterfall(attribution: Attribution, row: int, about: str, labels: Labels, ax
         range(len(values)), np.abs(values), 0.6, np.minimum(ends, ends - values), color=np.where(values > 0, RED, BLUE)
     )
     errors = np.append(one.stderr[0, order], 0)
-    texts = [f"{v:+.3g}" + (f" ± {1.96 * e:.1g}" if e > 0 else "") for v, e in zip(values, errors, strict=False)]
+    texts = [
+        rounded(value, sign="+") + (f" ± {rounded(Z_95 * error, 1)}" if error > 0 else "")
+        for value, error in zip(values, errors, strict=False)
+    ]
     axes.bar_label(bars, texts, padding=3, fontsize=8, bbox={"color": "white", "pad": 0.5})
     axes.vlines(ends[1:], np.arange(len(values) - 1) + 0.3, np.arange(1, len(values)) - 0.3, GREY, linewidth=0.6)
-    axes.axvline(base, color=GREY, linestyle="--", linewidth=0.8, label=f"base value {base:.4g}", zorder=0)
-    axes.axvline(prediction, color="black", linewidth=0.8, label=f"prediction {prediction:.4g}", zorder=0)
+    axes.axvline(base, color=GREY, linestyle="--", linewidth=0.8, label=f"base value {rounded(base, 4)}", zorder=0)
+    axes.axvline(prediction, color="black", linewidth=0.8, label=f"prediction {rounded(prediction, 4)}", zorder=0)
     low, high = min(ends.min(), base), max(ends.max(), base)
     axes.set_xlim(low - 0.05 * (high - low or 1), high + 0.3 * (high - low or 1))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -15,11 +16,12 @@ from gamelens.analysis.pair_strength import PairStrengths
 from gamelens.analysis.wording import number_format
 from gamelens.explain import Attribution
 from gamelens.report.attribution_figures import MOST_POINTS, thinned, top
+from gamelens.report.cells import holds_dates, on_its_scale
 from gamelens.report.dots import DOT_SHADES, add_dots
 from gamelens.report.labels import Labels
 from gamelens.report.style import GREY, LOW_TO_HIGH, PALETTE, axes_for, new_figure, short, styled
 
-MOST_PANELS, MOST_TICKS = 4, 12
+MOST_PANELS, MOST_TICKS, MOST_DATE_TICKS = 4, 12, 6
 MOST_KEYS = 4  # colours that a legend names, besides that of missing values
 SCALE_QUANTILES = (0.05, 0.95)
 PLAIN, OTHER, MISSING = "#4F6475", "#BBBBBB", "#000000"
@@ -77,10 +79,13 @@ def _panels(count: int, title: str, caption: str, ax: Axes | None) -> tuple[Arra
 
 
 def _places(column: Array, axes: Axes) -> Array:
-    """Numbers stand for themselves. Categories get a place each, and their names on the axis."""
-    places = as_numbers(column[:, None])[:, 0]
-    if np.isnan(places).all():
-        levels, places = np.unique(column.astype(str), return_inverse=True)
+    """Numbers and dates stand for themselves. Categories and flags get a place each, and their names on the axis."""
+    places = on_its_scale(column)
+    if holds_dates(column):
+        axes.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=2, maxticks=MOST_DATE_TICKS))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))
+    elif _has_names(column):
+        levels, places = np.unique(np.where(pd.isna(column), "(missing)", column.astype(str)), return_inverse=True)
         named = slice(None, None, -(-len(levels) // MOST_TICKS))
         names = [short(level, 12) for level in levels[named]]
         axes.set_xticks(range(len(levels))[named], names, rotation=30, ha="right")
@@ -89,11 +94,15 @@ def _places(column: Array, axes: Axes) -> Array:
     return places
 
 
+def _has_names(column: Array) -> bool:
+    return bool(np.isnan(as_numbers(column[:, None])).all()) or pd.api.types.infer_dtype(column) == "boolean"
+
+
 def _colouring(column: Array, pair: Array) -> Colouring:
     is_missing, numbers = pd.isna(column), as_numbers(column[:, None])[:, 0]
     if is_missing.all():  # a group has no one value
         return Colouring(to_rgba_array(PLAIN), [("which has no one value", PLAIN)])
-    if np.isnan(numbers).all():
+    if _has_names(column):
         known = _by_category(column[~is_missing].astype(str), pair[~is_missing])
     else:
         is_missing = ~np.isfinite(numbers)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -100,3 +101,24 @@ def test_the_users_axes_say_that_values_are_a_surrogates():
     for kind in ("beeswarm", "importance", "decision", "waterfall", "dependence"):
         getattr(found.plot, kind)(ax=(axes := Figure().add_subplot()))
         assert "surrogate" in axes.get_title("left")
+
+
+def test_dates_flags_and_large_numbers_read_as_such():
+    days, start = np.random.default_rng(0).permutation(900)[:40], pd.Timestamp("2020-01-01")
+    rows = pd.DataFrame({"when": start + pd.to_timedelta(days, "D"), "lift": days % 2 == 0, "built": 1987.0 + days % 5})
+
+    def price(own):
+        return (own["when"] - start).dt.days * 1000.5 + 30_000 * own["lift"] + own["built"]
+
+    plot = gamelens.explain_model(price, rows, background=rows).plot
+    first = rows.iloc[0]
+    axes = plot.waterfall(0).axes[0]
+    shown = {f"when = {first['when']:%Y-%m-%d}", f"lift = {first['lift']}", f"built = {first['built']:.0f}"}
+    assert set(from_the_top(axes)) == shown
+    assert not [text.get_text() for text in axes.findobj(Text) if "e+" in text.get_text()]
+    np.testing.assert_allclose(
+        plot.dependence("when").axes[0].collections[0].get_offsets()[:, 0], date2num(rows["when"])
+    )
+    assert [label.get_text() for label in plot.dependence("lift").axes[0].get_xticklabels()] == ["False", "True"]
+    colours = plot.beeswarm().axes[0].collections[0].get_facecolors()
+    np.testing.assert_allclose(colours[[days.argmin(), days.argmax()]], LOW_TO_HIGH([0.0, 1.0]))
