@@ -124,6 +124,7 @@ def test_a_gap_that_only_the_catalogue_can_make_holds_across_seeds(gamelens, rep
     assert "Picking them so favours a gap" in printed
     means, by_run = (pd.read_csv(f"runs/compare/{name}.csv", index_col="part") for name in ("gap", "gap_by_run"))
     assert means["ahead"].to_dict() == {"whole gap": 3, "catalogue": 3, "click model": 0, "shading": 0}
+    np.testing.assert_allclose(by_run.loc[["click model", "shading"], "value"], 0, atol=1e-12)
     own = by_run.loc["catalogue", "value"]
     interval = stats.t.interval(0.95, 2, own.mean(), stats.sem(own))
     np.testing.assert_allclose(means.loc["catalogue", ["ci_low", "ci_high"]].astype(float), interval)
