@@ -33,7 +33,7 @@ class Record:
     feedback: Arrays = field(default_factory=dict)  # each (..., players)
     details: Arrays = field(default_factory=dict)
     _results: Arrays = field(default_factory=dict)
-    _turns: list[tuple[int, Post, Array, Arrays]] = field(default_factory=list)
+    _turns: dict[int, list[tuple[int, Post, Array, Arrays]]] = field(default_factory=dict)  # by agent
 
     def add_actions(self, round_index: int, actions: Arrays) -> None:
         self._store(self.actions, round_index, actions)
@@ -48,7 +48,7 @@ class Record:
         copies = {
             name: np.broadcast_to(values, (post.size, *np.shape(values)[1:])).copy() for name, values in outputs.items()
         }
-        self._turns.append((round_index, post, rows.copy(order="K"), copies))
+        self._turns.setdefault(post.index, []).append((round_index, post, rows.copy(order="K"), copies))
 
     def end_after(self, rounds: int) -> None:
         """Every match has ended by then."""
@@ -58,7 +58,7 @@ class Record:
 
     def inputs_of(self, agent: int) -> list[Array]:
         """What an agent that held one seat was given in each round, also after the end of a match."""
-        return [rows for _, post, rows, _ in self._turns if post.index == agent]
+        return [rows for _, _, rows, _ in self._turns.get(agent, ())]
 
     def turns_of(self, agent: int) -> tuple[Array, Array, Array]:
         """The round, match and seat of each row of `experience(agent)`."""
@@ -70,8 +70,7 @@ class Record:
         matches = np.arange(self.payoffs.shape[1])
         places = [
             np.broadcast_arrays(round_index, matches[post.matches], post.seat)
-            for round_index, post, _, _ in self._turns
-            if post.index == agent
+            for round_index, post, _, _ in self._turns.get(agent, ())
         ]
         joined = np.concatenate([np.empty((3, 0), dtype=int), *places], axis=1)
         played = self.outcomes[joined[0], joined[1]] >= 0
@@ -79,7 +78,7 @@ class Record:
 
     def experience(self, agent: int) -> Experience | None:
         """What the agent at this place in `play`'s list saw, did and was told. None if it never played."""
-        turns = [(rows, outputs) for _, post, rows, outputs in self._turns if post.index == agent]
+        turns = [(rows, outputs) for _, _, rows, outputs in self._turns.get(agent, ())]
         if not turns:
             return None
         every, played = self._places(agent)

@@ -84,7 +84,14 @@ def _drawings(study: Study, results: pd.DataFrame) -> Drawings:
 
     tables = {measure: results[results["measure"] == measure].dropna(subset="value") for measure in study.figures}
     return {
-        measure: partial(across_seeds_plot, table, study.name, study.figures[measure], " ".join(study.notes))
+        measure: partial(
+            across_seeds_plot,
+            table,
+            study.name,
+            study.figures[measure],
+            " ".join(study.notes),
+            least=0 if measure.endswith("importance") else None,
+        )
         for measure, table in tables.items()
         if len(table)
     }
