@@ -1,23 +1,32 @@
-"""Every command and public function at its usual size, and at ten times that in one dimension at a time.
+"""Commands and public functions at a usual size, and at ten times that in one dimension at a time.
 
-Commands are timed whole, with start-up. Usage: scaling.py [commands|functions|workers]
+    python benchmarks/scaling.py [commands] [functions] [workers]
+
+A job is a function whose parameters are its dimensions, and whose defaults are the usual size. It prepares the work and
+returns it. Commands are timed whole, with start-up.
 """
 
 import contextlib
+import inspect
 import json
-import resource
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import gymnasium
 import models
 import numpy as np
 import pandas as pd
 from timing import command, timed
 
+import gamelens
 from gamelens import explain, tournament
 from gamelens.agents import Blueprint
 from gamelens.games import DivideTheDollar, play
+
+OUT = ("--out", "out", "--overwrite")
+MODEL = "import numpy as np\nmodel = lambda x: np.tanh(np.asarray(x) @ 0.9 ** np.arange(x.shape[1]) / 2)"
 
 
 def settings(**values: object) -> str:
@@ -25,116 +34,161 @@ def settings(**values: object) -> str:
     return "settings.json"
 
 
+def normal(*shape: int) -> np.ndarray:
+    return np.random.default_rng(shape).normal(size=shape)
+
+
+def saved(run: gamelens.Run, name: str = "run") -> str:
+    run.save(name, overwrite=True, figures=False)
+    return name
+
+
+def evolve(generations=20, players=3, memory=2, rounds=50, population=48):
+    sizes = settings(generations=generations, players=players, memory=memory, rounds=rounds, population=population)
+    return partial(command, "evolve", "--config", sizes, *OUT)
+
+
+def evolve_dilemma(generations=5, memory=2, rounds=200):
+    sizes = settings(generations=generations, memory=memory, rounds=rounds)
+    return partial(command, "evolve", "--game", "dilemma", "--config", sizes, *OUT)
+
+
+def train(iterations=5, rounds=5000, bidders=3, features=8):
+    sizes = settings(
+        iterations=iterations, rounds=rounds, agents=[{"num_copies": bidders}], obs_embedding_size=features
+    )
+    return partial(command, "train", sizes, *OUT)
+
+
+def explain_player(rows=200, background=100, memory=2):
+    run = saved(gamelens.evolve(generations=50, memory=memory))
+    return partial(
+        command, "explain", run, "--agent", 0, "--explained-rows", rows, "--background-rows", background, *OUT
+    )
+
+
+def explain_model(rows=200, background=800, features=8):
+    Path("own.py").write_text(MODEL)
+    for file, size in (("rows.csv", rows), ("background.csv", background)):
+        pd.DataFrame(normal(size, features)).add_prefix("f").to_csv(file, index=False)
+    files = ("--rows", "rows.csv", "--background", "background.csv")
+    return partial(command, "explain", "--model", "own.py:model", *files, *OUT)
+
+
+def payoff(matches=2048, rounds=50, memory=2):
+    run = saved(gamelens.evolve(generations=50, rounds=rounds, memory=memory))
+    return partial(command, "payoff", run, "--agent", 0, "--matches", matches, *OUT)
+
+
+def payoff_gap(bidders=3, items=12):
+    run = saved(gamelens.train({"agents": [{"num_copies": bidders, "num_items": items}]}, iterations=5))
+    return partial(command, "payoff", run, "--of", "gap", *OUT)
+
+
+def hold_tournament(entrants=6, rounds=50, matches=100):
+    constants = (f"--entrant=constant:{bid:.4f}" for bid in np.linspace(0.2, 0.5, entrants))
+    return partial(command, "tournament", *constants, "--rounds", rounds, "--matches", matches, *OUT)
+
+
+def compare(runs=3):
+    folders = [saved(gamelens.evolve(generations=20, seed=seed), f"seed_{seed}") for seed in range(runs)]
+    return partial(command, "compare", *folders, *OUT)
+
+
+def report(rows=200, features=8):
+    table = normal(rows, features)
+    found = gamelens.explain_model(lambda own: np.asarray(own).sum(axis=1), table, table[:1])
+    found.save("found", overwrite=True, figures=False)
+    return partial(command, "report", "found")
+
+
+def table_of(players: int, memory: int) -> tuple[DivideTheDollar, list]:
+    game = DivideTheDollar(players, memory=memory)
+    return game, [Blueprint(game).build(normal(Blueprint(game).size) / 10)] * players
+
+
+def playing(players=3, memory=2, rounds=50, matches=4096):
+    return partial(play, *table_of(players, memory), rounds, matches)
+
+
+def shapley_values(rows=20, background=800, features=16):
+    tables, one_pass = (normal(rows, features), normal(background, features)), int(2.4 * features * background)
+    return partial(explain.shapley_values, models.cheap(features, 0), *tables, budget=one_pass)
+
+
+def interaction_values(rows=5, background=20, features=6):
+    tables = normal(rows, features), normal(background, features)
+    return partial(explain.interaction_values, models.cheap(features, 0), *tables)
+
+
+def what_if(values=30, rows=200):
+    table = pd.DataFrame(normal(rows, 6)).add_prefix("f")
+    found = gamelens.explain_model(lambda own: np.tanh(own.sum(axis=1)), table, table[:50])
+    return partial(found.what_if, {"f0": np.linspace(-1, 1, values), "f1": [-1, 0, 1]})
+
+
+def payoff_values(memory=2, matches=512):
+    return partial(gamelens.payoff_values, *table_of(3, memory), matches=matches)
+
+
+def agent_values(players=3, matches=512):
+    return partial(gamelens.agent_values, *table_of(players, 2), 0.0, matches=matches)
+
+
+def policy_payoff(steps=20, matches=128):
+    def balancing(seen):
+        return (seen[:, 2] + seen[:, 3] > 0).astype(int)
+
+    one_at_a_time = gymnasium.make("CartPole-v1").unwrapped
+    return partial(gamelens.load_policy(balancing, one_at_a_time, max_steps=steps).payoff, matches=matches)
+
+
+def importance(rows=1000, features=40):
+    return partial(explain.importance, normal(rows, features))
+
+
+def summarise_background(background=800, features=8):
+    return partial(explain.summarise_background, normal(background, features), 80)
+
+
+def population_dynamics(entrants=6):
+    payoffs, start = np.random.default_rng(0).random([entrants] * 3), np.full(entrants, 1 / entrants)
+    return lambda: (
+        tournament.fixation_probabilities(payoffs),
+        tournament.replicator_dynamics(payoffs, start, np.arange(300)),
+    )
+
+
+def usual_size(job) -> dict[str, int]:
+    return {name: own.default for name, own in inspect.signature(job).parameters.items()}
+
+
 def commands() -> None:
-    def show(label: str, *arguments: object) -> None:
-        print(f"{label:52}{command(*arguments)}", flush=True)
+    jobs = (evolve, evolve_dilemma, train, explain_player, explain_model, payoff, payoff_gap, hold_tournament)
+    for job in (*jobs, compare, report):
+        job()()  # compiles
+        print(f"{job.__name__} {usual_size(job)}: {job()()}", flush=True)
+        for name, size in usual_size(job).items():
+            print(f"  {name} {10 * size}: {job(**{name: 10 * size})()}", flush=True)
 
-    show("--help", "--help")
-    short = ("evolve", "--overwrite", "--out", "short", "--generations")
-    show("evolve", "evolve")
-    show("evolve, 10 generations", *short, 10)
-    for name, value in (("players", 30), ("memory", 20), ("rounds", 500), ("population", 960), ("hidden", [80])):
-        show(f"evolve, 10 generations, {name} {value}", *short, 10, "--config", settings(**{name: value}))
-    short = ("train", "--overwrite", "--out", "short_auction", "--iterations", 5)
-    show("train", "train")
-    show("train, 5 iterations", *short)
-    for label, values in (
-        ("50,000 rounds", {"rounds_per_iter": 50_000}),
-        ("80 features", {"obs_embedding_size": 80}),
-        ("30 bidders", {"agents": [{"num_copies": 30}]}),
-    ):
-        show(f"train, 5 iterations, {label}", *short, settings(**values))
 
-    for name, run, sizes in (("surrogate", "gdd", (2000, 1000)), ("explain", "auction", (2000, 8000))):
-        show(f"{name} {run}", name, f"runs/{run}")
-        for key, size in zip(("explained_rows", "background_rows"), sizes, strict=True):
-            show(f"{name} {run}, {key} {size}", name, f"runs/{run}", "--overwrite", "--config", settings(**{key: size}))
-    show("explain gdd", "explain")
-    show("report gdd", "report")
-    Path("m.py").write_text(
-        "import numpy as np\nmodel = lambda x: np.tanh(np.asarray(x) @ 0.9 ** np.arange(x.shape[1]) / 2)"
-    )
-    for rows, background, features in ((200, 800, 8), (2000, 800, 8), (200, 8000, 8), (200, 800, 80)):
-        for file, size in (("rows.csv", rows), ("background.csv", background)):
-            pd.DataFrame(np.random.default_rng(size).normal(size=(size, features))).add_prefix("f").to_csv(file)
-        files = ("--rows", "rows.csv", "--background", "background.csv", "--overwrite")
-        show(f"explain --model, {rows} x {background} x {features}", "explain", "--model", "m.py:model", *files)
-
-    show("tournament, 6 entrants", "tournament")
-    show("tournament, 6 entrants, 500 rounds", "tournament", "--rounds", 500, "--overwrite")
-    others = [f"--entrant={name}" for name in ("fair", "greedy", "modest", "random", "best-response", "grudger")]
-    runs = [f"seed_{seed}" for seed in range(20)]
-    for seed, run in enumerate(runs[:4]):
-        command("evolve", "--generations", 20, "--seed", seed, "--out", run)
-    show(
-        "tournament, 20 entrants (12 networks)",
-        "tournament",
-        *runs[:4],
-        *others,
-        "--entrant=constant:0.3",
-        "--entrant=constant:0.36",
-        "--overwrite",
-    )
-    show(
-        "tournament, 60 entrants (20,000 line-ups)",
-        "tournament",
-        *(f"--entrant=constant:0.{k + 11}" for k in range(54)),
-        *others,
-        "--overwrite",
-    )
-    show("compare, 4 runs", "compare", *runs[:4])
+def functions() -> None:
+    jobs = (playing, shapley_values, interaction_values, what_if, payoff_values, agent_values, policy_payoff)
+    for job in (*jobs, importance, summarise_background, population_dynamics):
+        job()()
+        base = timed(job())[1]
+        growth = (f"{name} {timed(job(**{name: 10 * size}))[1] / base:.1f}x" for name, size in usual_size(job).items())
+        print(
+            f"{job.__name__} {usual_size(job)}: {1000 * base:.0f} ms; at ten times the {', '.join(growth)}", flush=True
+        )
 
 
 def workers() -> None:
     for count in (1, 2):
-        print(
-            f"study gdd-memory --seeds 4 --workers {count}",
-            command("study", "gdd-memory", "--seeds", 4, "--workers", count, "--out", count),
-        )
-    print(
-        "same results:", Path("1/gdd-memory/results.csv").read_bytes() == Path("2/gdd-memory/results.csv").read_bytes()
-    )
-
-
-def functions() -> None:
-    rng = np.random.default_rng(0)
-
-    def playing(players: int = 3, memory: int = 2, rounds: int = 50, matches: int = 4096):
-        game = DivideTheDollar(players, memory=memory)
-        agent = Blueprint(game).build(rng.normal(0, 0.1, Blueprint(game).size))
-        return lambda: play(game, [agent] * players, rounds, matches)
-
-    def explaining(rows: int = 20, background: int = 800, features: int = 16):
-        tables = rng.normal(size=(rows, features)), rng.normal(size=(background, features))
-        return lambda: explain.shapley_values(
-            models.cheap(features, 0), *tables, budget=int(2.4 * features * background)
-        )
-
-    def ranking(rows: int = 1000, features: int = 40):
-        return lambda values=rng.normal(size=(rows, features)): explain.importance(values)  # noqa: B008
-
-    def summarising(background: int = 800, features: int = 8):
-        return lambda table=rng.normal(size=(background, features)): explain.summarise_background(table, 80)  # noqa: B008
-
-    def populations(entrants: int = 6):
-        payoffs, start = rng.random([entrants] * 3), np.full(entrants, 1 / entrants)
-        return lambda: (
-            tournament.fixation_probabilities(payoffs),
-            tournament.replicator_dynamics(payoffs, start, np.arange(300)),
-        )
-
-    for make in (playing, explaining, ranking, summarising, populations):
-        usual = dict(zip(make.__code__.co_varnames, make.__defaults__, strict=False))
-        make()()
-        base = timed(make())[1]
-        growth = ", ".join(f"{name} {timed(make(**{name: 10 * size}))[1] / base:.1f}x" for name, size in usual.items())
-        print(f"{make.__name__} {usual}: {1000 * base:.0f} ms; at ten times the {growth}", flush=True)
-
-    rows, background = rng.normal(size=(10_000, 8)), rng.normal(size=(8000, 8))
-    seconds = timed(lambda: explain.shapley_values(models.cheap(8, 0), rows, background, budget=139_202))[1]
-    print(
-        f"10,000 rows against 8,000, least budget: {seconds:.0f} s, peak {resource.getrusage(0).ru_maxrss // 1024} MB"
-    )
+        took = command("study", "gdd-memory", "--seeds", 4, "--workers", count, "--out", count)
+        print(f"study gdd-memory --seeds 4 --workers {count}: {took}")
+    one, two = (Path(f"{count}/gdd-memory/results.csv").read_bytes() for count in (1, 2))
+    print("same results:", one == two)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,18 @@
 """Timing that all benchmarks share."""
 
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from typing import Any
+
+# A process inherits its parent's peak memory, so commands start from a small one.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(f"{time.perf_counter() - start:5.2f} s {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024:3} MB")
+"""
 
 
 def race(contenders: dict[str, Callable[[], Any]], repeats: int = 5) -> dict[str, float]:
@@ -33,11 +40,8 @@ def cpu_timed(function: Callable[[], Any]) -> tuple[Any, float]:
 
 def command(*arguments: object) -> str:
     """Run a gamelens command to its end, and return its wall time and peak memory."""
-    start = time.perf_counter()
     words = [sys.executable, "-m", "gamelens", *map(str, arguments)]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(messages)
-    return f"{time.perf_counter() - start:5.2f} s {usage.ru_maxrss // 1024:3} MB"
+    finished = subprocess.run([sys.executable, "-c", LAUNCHER, *words], capture_output=True, text=True, check=False)
+    if finished.returncode:
+        raise RuntimeError(finished.stderr)
+    return finished.stdout.strip()
