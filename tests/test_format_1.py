@@ -80,3 +80,12 @@ def test_a_file_cut_short_gives_the_same_result_or_is_named(released):
             outcome = str(run / name) in str(error)
         assert outcome, name
         (run / name).write_bytes(content)
+
+
+def test_each_replicate_of_a_released_run_is_judged_by_its_own_metrics():
+    run = gamelens.train(config={"num_runs": 2}, iterations=1, rounds=100)
+    released = {key: value for key, value in run.summary.items() if key != "endings"}
+    is_bad = (run.metrics["run"] == 1) & (run.metrics["agent"] == run.names[2])
+    metrics = run.metrics.assign(net_utility=10.0, best_response_ratio=np.where(is_bad, 0.5, 1.0))
+    judged = [run.scenario.failed_agents(released, run.settings, metrics, replicate) for replicate in (0, 1)]
+    assert [list(own) for own in judged] == [[], [2]]

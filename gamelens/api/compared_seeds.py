@@ -22,7 +22,8 @@ class Seed:
 
     def failures(self) -> dict[int, str]:
         """Why training failed, for each agent for which it did."""
-        return self.run.scenario.failed_agents(self.run.summary, self.run.settings, self.replicate)
+        run = self.run
+        return run.scenario.failed_agents(run.summary, run.settings, run.metrics, self.replicate)
 
 
 class Seeds:

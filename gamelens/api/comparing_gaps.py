@@ -99,7 +99,6 @@ def _means(by_run: pd.DataFrame) -> pd.DataFrame:
 
 
 def _in_words(condition: str, parts: pd.DataFrame, first: str, second: str) -> list[str]:
-    shown = number_format([parts["value"].abs().max()], digits=3)
     lines = []
     for own in parts.itertuples():
         start = f"{condition}: the gap per auction" if own.part == WHOLE else f"The {own.part}"
@@ -111,6 +110,7 @@ def _in_words(condition: str, parts: pd.DataFrame, first: str, second: str) -> l
         if lead < 0:
             leader, lead, low, high = second, -lead, -high, -low
             count = f"It favours {second} in {counted(own.behind, 'seed')}, and {first} in {own.ahead}."
+        shown = number_format([lead], digits=3)
         size = f"{shown(lead)} (95% interval {shown(low)} to {shown(high)})"
         if own.seeds == 1:
             lines.append(f"{start} puts {leader} ahead by {shown(lead)}. An interval needs two seeds.")

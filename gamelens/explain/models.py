@@ -23,6 +23,7 @@ from gamelens.explain.inputs import Inputs
 MAX_BATCH_CELLS = 4_000_000
 MOVED_ROWS, LARGEST_MOVE = 100, 0.1  # to tell amounts that happen to be whole from choices
 MOST_PADDING = 4  # further rows, to tell a first result's rows from its outputs
+ROWS_ALONE = 5
 ROUNDING_STEPS = 64  # of the model's precision, by which a repeated output may differ
 BATCH_ROUNDING_OF_SIZE, BATCH_ROUNDING_OF_RANGE = 1e-5, 1e-3
 
@@ -185,16 +186,21 @@ def require_finite(outputs: Array) -> Array:
 def require_repeatable(model: Model, table: Array, predictions: Array, extra: int) -> None:
     """Refuse a model whose answer for a row is random, or depends on the other rows in the call.
 
-    `extra` further repeats catch noise that is rare, such as occasional exploration.
+    It may spend `extra` further rows: a few on their own, and the rest to catch rare noise, such as exploration.
     """
-    again = np.arange(len(table) + extra) % len(table)
-    table, predictions, cut = table[again], predictions[again], max(1, len(table) // 3)
+    # Large batches have nearly the same mean, so filling gaps with it shows only in a row that comes alone.
+    alone = np.argsort(~np.isnan(table).any(axis=1), kind="stable")[: min(extra, ROWS_ALONE)]
+    again = np.arange(len(table) + extra - len(alone)) % len(table)
+    repeated, cut = table[again], max(1, len(table) // 3)
 
     def in_two_calls() -> Array:
-        return np.concatenate([model.on(table[cut:]), model.on(table[:cut])])
+        return np.concatenate([model.on(repeated[cut:]), model.on(repeated[:cut])])
 
     regrouped = in_two_calls()
-    gap = np.abs(np.roll(regrouped, cut, axis=0) - predictions).max(axis=0)
+    gap = np.abs(np.roll(regrouped, cut, axis=0) - predictions[again]).max(axis=0)
+    for row in alone:
+        with suppress(InputError):  # a model need not take a single row
+            gap = np.maximum(gap, np.abs(model.on(table[[row]])[0] - predictions[row]))
     size = np.abs(predictions).max(axis=0)
     rounding = ROUNDING_STEPS * model.precision * size
     if (gap <= rounding).all():

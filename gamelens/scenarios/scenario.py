@@ -166,7 +166,9 @@ class Scenario(Generic[G]):
         earned = summary.get("field_payoffs") or summary["settled_payoffs"]
         return "" if any(earned) or summary.get("ever_lost", True) else "its players earn nothing"
 
-    def failed_agents(self, summary: Summary, settings: Mapping[str, Any], replicate: int) -> dict[int, str]:
+    def failed_agents(
+        self, summary: Summary, settings: Mapping[str, Any], metrics: pd.DataFrame, replicate: int
+    ) -> dict[int, str]:
         """Those of one replicate, each with the reason. By default they fail together."""
         why = self.failure(summary, settings)
         return dict.fromkeys(range(len(summary["agents"])), why) if why else {}

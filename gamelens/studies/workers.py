@@ -50,8 +50,8 @@ def _share_out(submit: Callable[..., Future], count: Callable[[], int], calls: C
             for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
                 yield _outcome(running.pop(future), future)
     except NoWorkersError as error:
-        for key in (*running.values(), *(job.key for job, _ in waiting)):
-            yield Outcome(key, failure=str(error))
+        yield from (Outcome(key, failure=f"this job was running, and now {error}") for key in running.values())
+        yield from (Outcome(job.key, failure=str(error)) for job, _ in waiting)
 
 
 def _outcome(key: str, future: Future) -> Outcome:

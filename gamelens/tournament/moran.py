@@ -11,7 +11,7 @@ from gamelens.errors import InputError, require_count
 from gamelens.tournament.tables import own_first, symmetric_table
 
 CELLS_AT_ONCE = 200_000
-MAX_POPULATION = 1_000_000
+MAX_POPULATION = 10_000_000
 
 
 def fixation_probabilities(payoffs: ArrayLike, population: int = 50, selection: float | None = 10.0) -> Array:

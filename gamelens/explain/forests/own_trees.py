@@ -17,7 +17,7 @@ from gamelens.explain.forests.links import BOTH_CLASSES, LOGISTIC, Link
 from gamelens.explain.forests.pipelines import is_patched, owners_after, steps_and_last
 from gamelens.explain.forests.rounding import intercept_holds, linked_intercept, noticeable_rounding
 from gamelens.explain.forests.tree import Forest, Tree, add_up
-from gamelens.explain.models import require_repeatable
+from gamelens.explain.models import ROWS_ALONE, require_repeatable
 from gamelens.explain.problem import Problem
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def checked(read: Unchecked, problem: Problem) -> OwnTrees | None:
     given = np.concatenate([problem.rows, problem.background])
     known = problem.model.on(given)
     if read.steps:  # a step of the user's own may be noisy, or look at the other rows
-        require_repeatable(problem.model, given, known, extra=0)
+        require_repeatable(problem.model, given, known, extra=ROWS_ALONE)
     columns = np.unique(np.concatenate([tree.feature[tree.left >= 0] for tree in read.forest.trees]))
     if (table := _compared(read, problem, given, columns)) is None:
         return None

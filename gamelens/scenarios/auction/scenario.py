@@ -21,11 +21,11 @@ from gamelens.runs.files import digest
 from gamelens.runs.trained import Checkpoint
 from gamelens.scenarios.auction import training
 from gamelens.scenarios.auction.auctiongym_tables import auctiongym_tables
-from gamelens.scenarios.auction.failure import failure, faults_in
+from gamelens.scenarios.auction.failure import endings, failure, faults_in
 from gamelens.scenarios.auction.gap import credit_gap
 from gamelens.scenarios.auction.settings import TrainSettings, train_settings
 from gamelens.scenarios.auction.subject import BidderSubject
-from gamelens.scenarios.auction.summary import summarise
+from gamelens.scenarios.auction.summary import last_iterations, summarise
 from gamelens.scenarios.auction.world import auction_game
 from gamelens.scenarios.scenario import Field, Scenario, Summary
 from gamelens.settings.base import Config
@@ -99,9 +99,12 @@ class AuctionScenario(Scenario[AdAuction]):
         replicates = summary.get("endings", [summary["bidders"]])  # 0.1.0 saved only the means
         return failure(replicates, TrainSettings.load(dict(settings)))
 
-    def failed_agents(self, summary: Summary, settings: Mapping[str, Any], replicate: int) -> dict[int, str]:
-        own = summary["endings"][replicate] if "endings" in summary else summary["bidders"]
-        faults = faults_in(own, TrainSettings.load(dict(settings)))
+    def failed_agents(
+        self, summary: Summary, settings: Mapping[str, Any], metrics: pd.DataFrame, replicate: int
+    ) -> dict[int, str]:
+        trained = TrainSettings.load(dict(settings))
+        (own,) = endings(last_iterations(metrics[metrics["run"] == replicate], trained))
+        faults = faults_in(own, trained)
         return {k: f"{name} {faults[name].words}" for k, name in enumerate(summary["agents"]) if name in faults}
 
     def headline(self, summary: Summary) -> dict[str, float]:

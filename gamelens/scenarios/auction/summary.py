@@ -14,9 +14,14 @@ LAST_ITERATIONS = 5  # or the last third of a short run
 MOST_NAMED = 12
 
 
-def summarise(metrics: pd.DataFrame, settings: TrainSettings) -> Summary:
+def last_iterations(metrics: pd.DataFrame, settings: TrainSettings) -> pd.DataFrame:
     count = min(LAST_ITERATIONS, math.ceil(settings.num_iter / 3))
-    last = metrics[metrics["iteration"] >= settings.num_iter - count]
+    return metrics[metrics["iteration"] >= settings.num_iter - count]
+
+
+def summarise(metrics: pd.DataFrame, settings: TrainSettings) -> Summary:
+    last = last_iterations(metrics, settings)
+    count = last["iteration"].nunique()
     means = last.groupby("agent", sort=False)[list(METRICS)].mean()
     return {
         "runs": settings.num_runs,
