@@ -1,5 +1,6 @@
 """Which imported modules are users' own, and how one set of them takes the place of another."""
 
+import re
 import site
 import sys
 import sysconfig
@@ -69,6 +70,17 @@ def _is_users_module(name: str, module: ModuleType) -> bool:
 @cache
 def _library_folders() -> tuple[Path, ...]:
     folders = [*(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")), *site.getsitepackages()]
-    return tuple(
-        Path(folder).resolve() for folder in (*folders, site.getusersitepackages(), str(Path(__file__).parents[1]))
-    )
+    folders += [site.getusersitepackages(), str(Path(__file__).parents[1])]
+    elsewhere = [Path(entry) for entry in sys.path if entry not in folders]
+    return tuple({own.resolve() for own in (*map(Path, folders), *_installed_in(elsewhere))})
+
+
+def _installed_in(folders: list[Path]) -> set[Path]:
+    """The packages that `pip install --target` put there. Files of the user's own may lie beside them."""
+    return {
+        folder / name
+        for folder in folders
+        for record in folder.glob("*.dist-info/RECORD")
+        for line in record.read_text("utf-8").splitlines()
+        if (name := re.split("[/,]", line)[0]) not in ("", "..")
+    }

@@ -1,5 +1,6 @@
 """Users' code is that of its own files, as they were when it was loaded."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -77,3 +78,27 @@ def test_a_file_that_changes_between_loading_and_its_import_is_refused():
     write_files({"helper.py": "VALUE = 2"})
     with pytest.raises(gamelens.InputError, match=r"helper\.py has changed"):
         late()
+
+
+def test_a_library_on_the_search_path_is_no_part_of_the_source(tmp_path):
+    """As `pip install --target` leaves it, with a file of the user's beside it."""
+    files = {
+        "shelf/library/__init__.py": "",
+        "shelf/library-1.0.dist-info/RECORD": "library/__init__.py,,\n../../bin/tool,,\n",
+        "shelf/mine.py": "",
+        "model.py": "import library, mine\nmodel = 1\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    program = f"""
+import sys
+sys.path.append({str(tmp_path / "shelf")!r})
+import library
+from gamelens.runs.user_code import UserCode
+with UserCode() as code:
+    code.load({f"{tmp_path}/model.py:model"!r})
+    print(*code.listed(), sys.modules["library"] is library)
+"""
+    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    assert printed.split() == ["model.py", "shelf/mine.py", "True"]
