@@ -12,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from gamelens import InputError
 from gamelens.explain import shapley_values
+from gamelens.explain.adapters.xgboost_versions import keeps_whole_labels
 from tests.reference import brute_force_on_frames
 
 catboost, lightgbm = pytest.importorskip("catboost"), pytest.importorskip("lightgbm")
@@ -124,7 +125,6 @@ def test_a_linear_booster():
         ("lightgbm", ["a", "b", "c"], lambda table: table.assign(lane=CODES), "does not say which"),
         ("lightgbm", [1, 2, 3], lambda table: table.assign(lane=CODES).to_numpy(), "values or their codes"),
         ("xgboost", ["1", "01", "2"], lambda table: table.astype({"lane": int}), "could be any of"),
-        ("xgboost", ["ü", "b", "a"], lambda table: table.astype({"lane": str}), "accents"),
         ("xgboost", ["a", "b", "None"], lambda table: table.assign(lane=["a", None] * 150), "read from a file as"),
         ("xgboost", ["a", "b", "c"], lambda table: table.assign(gap="wide"), "numbers in column 'gap'"),
     ],
@@ -133,6 +133,16 @@ def test_what_would_be_a_guess_is_refused(library, names, change, cause):
     model, given = MODELS[library]().fit(with_lanes(names), TARGET), change(with_lanes(names))
     with pytest.raises(InputError, match=cause):
         shapley_values(model, given[:2], given[:30])
+
+
+def test_accented_categories_as_text_are_matched_or_refused():
+    table = with_lanes(["ü", "b", "a"])
+    model, given = MODELS["xgboost"]().fit(table, TARGET), table.astype({"lane": str})
+    if keeps_whole_labels():
+        assert_right(model, model.predict, table, given)
+    else:
+        with pytest.raises(InputError, match="accents"):
+            shapley_values(model, given[:2], given[:30])
 
 
 def test_lightgbm_tells_ordered_categories_from_integers_declared_categorical():

@@ -1,6 +1,7 @@
 """`tree_shap` gives the values of any sum of XGBoost's trees."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -60,7 +61,7 @@ OPTIONS = {
     "an intercept for each output": {"targets": SEVERAL, "base_score": [1.0, -5.0, 3.0]},
     "parallel trees": {"num_parallel_tree": 3, "subsample": 0.6, "targets": SEVERAL},
     "random forest": {"kind": xgboost.XGBRFRegressor},
-    "quantiles": {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.5, 0.9]},
+    "a quantile": {"objective": "reg:quantileerror", "quantile_alpha": 0.9},
     "absolute error": {"objective": "reg:absoluteerror"},
     "huber": {"objective": "reg:pseudohubererror", "huber_slope": 5},
     "squared log": {"objective": "reg:squaredlogerror", "targets": np.abs(Y)},
@@ -88,6 +89,20 @@ def test_path_dependent_values_agree_with_xgboost(option):
     np.testing.assert_allclose(result.base_values + result.values.sum(axis=1), model.predict(ROWS), atol=2e-5)
 
 
+def test_quantiles_that_may_cross_are_explained_as_they_are_predicted():
+    """Later versions of XGBoost sort them, so that they are not the sums of their trees."""
+    model = regressor(objective="reg:quantileerror", quantile_alpha=[0.45, 0.5, 0.55])
+    margins = partial(model.predict, output_margin=True)
+    assert_explains(tree_shap(model, ROWS, BACKGROUND, margin=True), margins)
+    many = np.random.default_rng(0).normal(size=(500, 3))
+    assert (np.diff(margins(many)) < 0).any()
+    if np.array_equal(model.predict(many), margins(many)):
+        assert_explains(tree_shap(model, ROWS, BACKGROUND), model.predict)
+    else:
+        with pytest.raises(InputError, match="not the sum of its trees"):
+            tree_shap(model, ROWS, BACKGROUND)
+
+
 def test_vector_leaves():
     model = regressor(targets=SEVERAL, multi_strategy="multi_output_tree")
     result = tree_shap(model, ROWS, BACKGROUND)
@@ -95,7 +110,6 @@ def test_vector_leaves():
     assert result.output_names == ("output 0", "output 1", "output 2")
 
 
-@pytest.mark.skipif(xgboost.__version__.startswith("3.1."), reason="saves no counts for vector leaves")
 def test_path_dependent_values_of_vector_leaves_are_those_of_the_same_trees_for_one_output():
     model = regressor(targets=np.c_[Y, -Y], multi_strategy="multi_output_tree", min_child_weight=0)
     alone = tree_shap(regressor(min_child_weight=0), ROWS, BACKGROUND, path_dependent=True).values

@@ -1,5 +1,7 @@
 """`tree_shap` matches columns and categories with the model's, or refuses them."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import xgboost
 
 from gamelens import InputError
 from gamelens.explain import tree_shap
+from gamelens.explain.adapters.xgboost_versions import keeps_whole_labels
 from tests.small_boosters import (
     BACKGROUND,
     FRAME,
@@ -107,7 +110,9 @@ def test_a_model_fitted_on_codes_reads_odd_codes_as_xgboost_does():
 
 def test_a_booster_that_kept_no_labels_needs_the_same_categories_on_both_sides():
     model, frame = with_categories()
-    booster = xgboost.Booster(model_file=model.get_booster()[:5].save_raw())
+    saved = json.loads(model.get_booster().save_raw("json"))
+    saved["learner"]["gradient_booster"]["model"]["cats"] = {"enc": [], "feature_segments": [], "sorted_idx": []}
+    booster = xgboost.Booster(model_file=bytearray(json.dumps(saved), "utf-8"))
     assert_explains(tree_shap(booster, frame[:3], frame[10:40]), booster.inplace_predict, frame[:3], frame[10:40])
     with pytest.raises(InputError, match="categories of column 'b' only by their codes"):
         tree_shap(booster, frame[:3].assign(b=frame.b[:3].cat.remove_unused_categories()), frame[10:40])
@@ -120,10 +125,17 @@ def test_categories_that_cannot_be_matched_are_refused():
     model, frame = with_categories([1, 2, 3])
     with pytest.raises(InputError, match="'b' are numbers, so an array could hold either them or their codes"):
         tree_shap(model, np.ones((1, 3)), np.ones((1, 3)))
+
+
+def test_accented_categories_in_another_order_are_matched_or_refused():
     model, frame = with_categories(["Köln", "Bern", "Nice"])
-    frame = frame.assign(b=frame.b.cat.reorder_categories(["Bern", "Köln", "Nice"]))
-    with pytest.raises(InputError, match="column 'b' by name, because some are not ASCII"):
-        tree_shap(model, frame[:3], frame[10:40])
+    other = frame.assign(b=frame.b.cat.reorder_categories(["Bern", "Köln", "Nice"]))
+    if keeps_whole_labels():
+        found, right = (tree_shap(model, own[:3], own[10:40]).values for own in (other, frame))
+        np.testing.assert_array_equal(found, right)
+    else:
+        with pytest.raises(InputError, match="column 'b' by name, because some are not ASCII"):
+            tree_shap(model, other[:3], other[10:40])
 
 
 @pytest.mark.parametrize("column", ["text", pd.Timestamp("2020-01-01"), pd.Categorical([5, 7] * 200)])

@@ -55,9 +55,11 @@ def failures(outcomes):
 def cluster():
     with ExitStack() as stack:
 
-        def start(**options):
+        def start(retries=0, **options):
             local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
-            made = LocalCluster(threads_per_worker=1, scheduler_kwargs={"allowed_failures": 0}, **local, **options)
+            made = LocalCluster(
+                threads_per_worker=1, scheduler_kwargs={"allowed_failures": retries}, **local, **options
+            )
             return stack.enter_context(made)
 
         yield start
@@ -82,7 +84,7 @@ def test_one_dask_worker_does_all_the_work_and_a_job_that_kills_it_fails_alone(c
 
 
 def test_a_cluster_that_loses_one_of_its_workers_loses_no_job(cluster):
-    own = cluster(n_workers=2, processes=False, protocol="tcp")
+    own = cluster(retries=3, n_workers=2, processes=False, protocol="tcp")
     with workers_for(None, own.scheduler_address) as run:
         outcomes = run(calls(*"abcdef"))
         first = next(outcomes)

@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from gamelens.errors import InputError
 from gamelens.explain.adapters.categories import Categories, Conversion, respelling
 from gamelens.explain.adapters.encoding import as_numbers, is_number_type
 from gamelens.explain.adapters.libraries import (
-    SavedCategories,
     booster_of,
     is_a,
     parts_of,
@@ -25,6 +24,7 @@ from gamelens.explain.adapters.libraries import (
     steps_of,
     stored_columns,
 )
+from gamelens.explain.adapters.xgboost_versions import DamagedLabels, saved_categories
 from gamelens.explain.inputs import Inputs
 
 if TYPE_CHECKING:
@@ -33,8 +33,6 @@ if TYPE_CHECKING:
     import xgboost
     from sklearn.base import BaseEstimator
 
-XGBOOST_INTEGERS = {9: np.int8, 11: np.int16, 13: np.int32, 15: np.int64}  # by the type's number in a saved model
-ASCII = range(128)
 ADVICE = "From Python, give those columns the category type that they had in fitting, or set it in a function."
 
 
@@ -121,7 +119,7 @@ def _xgboost(booster: xgboost.Booster, columns: DistinctValues) -> dict[int, Con
     found: dict[int, Conversion] = {}
     for j, categories in _xgboost_categories(booster).items():
         column = columns[j]
-        if isinstance(categories, dict):
+        if isinstance(categories, DamagedLabels):
             categories = _accented_categories(categories, column)
         if categories is not None:
             categories.require_true_gaps(column)
@@ -133,9 +131,9 @@ def _xgboost(booster: xgboost.Booster, columns: DistinctValues) -> dict[int, Con
     return found
 
 
-def _xgboost_categories(booster: xgboost.Booster) -> dict[int, Categories | SavedCategories | None]:
+def _xgboost_categories(booster: xgboost.Booster) -> dict[int, Categories | DamagedLabels | None]:
     """For each categorical column its Categories, or else the damaged record of them, or None."""
-    found: dict[int, Categories | SavedCategories | None] = {
+    found: dict[int, Categories | DamagedLabels | None] = {
         j: None for j, kind in enumerate(booster.feature_types or ()) if kind == "c"
     }
     try:
@@ -145,26 +143,21 @@ def _xgboost_categories(booster: xgboost.Booster) -> dict[int, Categories | Save
     _, marker, rest = saved.partition('"cats":{')
     records = json.JSONDecoder().raw_decode("{" + rest)[0]["enc"] if marker else []
     for j in found if records else ():
-        values = records[j]["values"]
-        if records[j].get("type") in XGBOOST_INTEGERS:
-            found[j] = Categories(pd.Index(values, dtype=XGBOOST_INTEGERS[records[j]["type"]]))
-        elif records[j].get("offsets") and all(byte in ASCII for byte in values):
-            found[j] = Categories(bytes(values[start:stop]).decode() for start, stop in pairwise(records[j]["offsets"]))
-        elif records[j].get("offsets"):
-            found[j] = records[j]
+        labels = saved_categories(records[j])
+        found[j] = labels if labels is None or isinstance(labels, DamagedLabels) else Categories(labels)
     return found
 
 
-def _accented_categories(record: SavedCategories, column: pd.Series) -> Categories | None:
+def _accented_categories(record: DamagedLabels, column: pd.Series) -> Categories | None:
     """XGBoost counts characters but keeps bytes, so it loses the end of such names, and misreads any other order."""
-    kept = bytes(byte % 256 for byte in record["values"])
+    kept = record.text
     is_given = column.dtype == "category"
     names = [str(name) for name in column.cat.categories] if is_given else sorted(map(str, column.dropna()))
-    if [0, *accumulate(len(name.encode()) for name in names)] == record["offsets"]:
+    if [0, *accumulate(len(name.encode()) for name in names)] == record.offsets:
         return Categories(names) if "".join(names).encode() == kept else None
     ends = list(accumulate(map(len, names)))
     lost = [len(name) for name, end in zip(names, ends, strict=True) if end > len(kept.decode(errors="ignore"))]
-    agrees = [0, *ends] == record["offsets"] and "".join(names).encode().startswith(kept)
+    agrees = [0, *ends] == record.offsets and "".join(names).encode().startswith(kept)
     if agrees and (is_given or len(set(lost)) == len(lost)):
         return Categories(names)
     raise InputError(

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any
 
 from gamelens.errors import InputError
 from gamelens.explain.adapters.tables import Batch
@@ -31,14 +31,6 @@ class Predictor:
     function: Callable[[Batch], object]
     role: str | None = None  # one of ROLES' values, for a classifier
     classes: Any = None  # labels, or an array of them for each output
-
-
-class SavedCategories(TypedDict):
-    """One column's categories in a saved XGBoost model."""
-
-    values: list[int]  # the integers, or the bytes of all labels
-    type: NotRequired[int]  # of integers
-    offsets: NotRequired[list[int]]  # of labels
 
 
 def is_a(model: object, module: str, name: str) -> bool:

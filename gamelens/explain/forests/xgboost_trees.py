@@ -6,7 +6,6 @@ import json
 import sys
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from gamelens.aliases import Array
 from gamelens.errors import InputError
-from gamelens.explain.adapters.libraries import SavedCategories
 from gamelens.explain.adapters.tables import Table, TableLike
+from gamelens.explain.adapters.xgboost_versions import DamagedLabels, saved_categories, sorts_quantiles
 from gamelens.explain.forests.links import EXPONENTIAL, LOGISTIC, SOFTMAX
 from gamelens.explain.forests.tree import Forest, Tree
 from gamelens.explain.inputs import Inputs, read_inputs
@@ -43,8 +42,6 @@ LINKS = {
     **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie"), EXPONENTIAL),
     "multi:softprob": SOFTMAX,
 }
-# How a saved model numbers the types of integer categories. It predicts only on categories of the same type.
-CATEGORY_TYPES = {9: "i1", 10: "u1", 11: "i2", 12: "u2", 13: "i4", 14: "u4", 15: "i8", 16: "u8"}
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,10 @@ class XGBoostTrees:
         if ensemble["name"] not in ("gbtree", "dart"):
             raise InputError(f"A model with booster={ensemble['name']!r} has no trees. Use shapley_values.")
         is_classifier = isinstance(model, xgboost.XGBClassifier)
-        if not margin and (is_classifier or objective not in OBJECTIVES_WITHOUT_LINK):
+        outputs = int(learner["learner_model_param"]["num_target"])
+        is_sorted = objective == "reg:quantileerror" and outputs > 1 and sorts_quantiles()
+        self.predicts_sum = objective in OBJECTIVES_WITHOUT_LINK and not is_sorted
+        if not margin and (is_classifier or not self.predicts_sum):
             subject = "a classifier" if is_classifier else f"a model with the objective {objective}"
             raise InputError(
                 f"The prediction of {subject} is not the sum of its trees. Use shapley_values to explain the "
@@ -92,7 +92,8 @@ class XGBoostTrees:
             )
 
         self.objective, forest = objective, ensemble.get("gbtree", ensemble)["model"]
-        weights = ensemble.get("weight_drop", [1.0] * len(forest["trees"]))
+        # DART's weights are among the trees from XGBoost 3.4, and beside them before.
+        weights = forest.get("weight_drop") or ensemble.get("weight_drop") or [1.0] * len(forest["trees"])
         self._rounds, self.notes = self._rounds_used()
         self.trees = [
             tree._replace(leaves=tree.leaves * weight, first_output=output)
@@ -101,9 +102,8 @@ class XGBoostTrees:
         has_classes = is_classifier and int(learner["learner_model_param"]["num_class"]) > 1
         self.class_names = tuple(str(name) for name in model.classes_) if has_classes else ()
         encodings = forest.get("cats", {}).get("enc", [])
-        self._saved_categories = {
-            j: saved for j, saved in enumerate(encodings) if saved["values"] or saved.get("offsets")
-        }
+        by_column = enumerate(map(saved_categories, encodings))
+        self._saved_categories = {j: saved for j, saved in by_column if saved is not None}
 
     def read(self, rows: TableLike | sparray | spmatrix, background: TableLike | sparray | spmatrix) -> Reading:
         inputs, positions, table, given = self.tables(rows, background)
@@ -179,7 +179,11 @@ class XGBoostTrees:
     def _require_plain_codes(self, inputs: Inputs) -> None:
         """XGBoost reads an array's numbers as codes, even where the categories are themselves other numbers."""
         for j, saved in self._saved_categories.items():
-            if "type" in saved and saved["values"] != list(range(len(saved["values"]))):
+            if (
+                not isinstance(saved, DamagedLabels)
+                and saved.dtype.kind in "iu"
+                and list(saved) != [*range(len(saved))]
+            ):
                 raise InputError(
                     f"The categories of column {inputs.columns[j]!r} are numbers, so an array could hold either them "
                     "or their codes. Pass data frames, which hold the categories."
@@ -222,7 +226,7 @@ def forest_of(model: Any, method: str, keywords: Mapping[str, object]) -> Forest
     if method not in (("predict_proba",) if gives_chances else ("predict", "inplace_predict")):
         return None
     read = XGBoostTrees(model, margin=True)
-    if not is_raw and (keywords or read.objective not in (*OBJECTIVES_WITHOUT_LINK, *LINKS)):
+    if not is_raw and (keywords or not (read.predicts_sum or read.objective in LINKS)):
         return None
 
     def compared(rows: Any) -> Array:
@@ -269,7 +273,7 @@ def _compact(part: dict[str, Any]) -> Tree | dict[str, object]:
         is_categorical=np.array(part["split_type"], bool),
         categories=np.array(part["categories"], np.float32),
         category_starts=category_counts.cumsum(),
-        cover=np.array(part.get("sum_hessian", ()), float),  # XGBoost 3.1 saves none for vector leaves
+        cover=np.array(part.get("sum_hessian", ()), float),
         leaves=leaves,
     )
 
@@ -305,20 +309,12 @@ def _shared_categories(name: Hashable, rows: object, background: object) -> pd.I
     return first if first is not None and first.equals(second) else None
 
 
-def _known_categories(saved: SavedCategories, shared: pd.Index | None, name: Hashable) -> pd.Index:
+def _known_categories(saved: pd.Index | DamagedLabels, shared: pd.Index | None, name: Hashable) -> pd.Index:
     """The categories that the model was fitted on, in the order of their codes."""
-    import pandas as pd
-
-    if "type" in saved:
-        return pd.Index(np.array(saved["values"]).astype(CATEGORY_TYPES[saved["type"]]))
-    text = np.array(saved["values"]).astype(np.uint8).tobytes()
-    if text.isascii():
-        return pd.Index([text[start:end].decode() for start, end in pairwise(saved["offsets"])])
-    # XGBoost measures labels in characters and cuts them in bytes. What is left can be recognised, but not read.
+    if not isinstance(saved, DamagedLabels):
+        return saved
     labels = [] if shared is None else [str(label) for label in shared]
-    if [len(label) for label in labels] == np.diff(saved["offsets"]).tolist() and (
-        "".join(labels).encode().startswith(text)
-    ):
+    if [*map(len, labels)] == np.diff(saved.offsets).tolist() and "".join(labels).encode().startswith(saved.text):
         return shared
     raise InputError(
         f"XGBoost cannot match the categories of column {name!r} by name, because some are not ASCII. Give the rows "
