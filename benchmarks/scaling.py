@@ -55,7 +55,7 @@ def evolve_dilemma(generations=5, memory=2, rounds=200):
 
 def train(iterations=5, rounds=5000, bidders=3, features=8):
     sizes = settings(
-        iterations=iterations, rounds=rounds, agents=[{"num_copies": bidders}], obs_embedding_size=features
+        num_iter=iterations, rounds_per_iter=rounds, agents=[{"num_copies": bidders}], obs_embedding_size=features
     )
     return partial(command, "train", sizes, *OUT)
 
@@ -166,10 +166,11 @@ def usual_size(job) -> dict[str, int]:
 def commands() -> None:
     jobs = (evolve, evolve_dilemma, train, explain_player, explain_model, payoff, payoff_gap, hold_tournament)
     for job in (*jobs, compare, report):
-        job()()  # compiles
-        print(f"{job.__name__} {usual_size(job)}: {job()()}", flush=True)
-        for name, size in usual_size(job).items():
-            print(f"  {name} {10 * size}: {job(**{name: 10 * size})()}", flush=True)
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            job()()  # compiles
+            print(f"{job.__name__} {usual_size(job)}: {job()()}", flush=True)
+            for name, size in usual_size(job).items():
+                print(f"  {name} {10 * size}: {job(**{name: 10 * size})()}", flush=True)
 
 
 def functions() -> None:

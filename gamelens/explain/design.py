@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamelens.aliases import Array
+from gamelens.compiling import kernel
 
 
 class Solution(NamedTuple):
@@ -31,17 +32,32 @@ class Design(ABC):
 
     def by_feature(self, solution: Solution, orders: Array) -> Solution:
         """`orders` is (draws, features): the place that each feature had."""
-        if self.pairs:
-            first, second = (orders[:, side] for side in np.tril_indices(orders.shape[1], -1))
-            higher, lower = np.maximum(first, second), np.minimum(first, second)
-            orders = np.hstack([orders, orders.shape[1] + higher * (higher - 1) // 2 + lower])
-        flat = orders + self.entries * np.arange(len(orders))[:, None]
-        values, roughness = (part.reshape(-1, part.shape[2]).take(flat, axis=0) for part in solution[:2])
+        values, roughness = (_reordered(part, orders) for part in solution[:2])
         return Solution(values, roughness, solution.largest)
 
     @abstractmethod
     def solve(self, worth: Array, empty: Array, full: Array) -> Solution:
         """From the outputs on the masks (draws, coalitions, outputs) and on no and all features (draws, outputs)."""
+
+
+@kernel()
+def _reordered(by_place: Array, orders: Array) -> Array:
+    """(draws, entries, outputs): the features, and then any pairs of them."""
+    by_feature, features = np.empty(by_place.shape), orders.shape[1]
+    with_pairs = by_place.shape[1] > features
+    for draw in range(len(orders)):
+        for output in range(by_place.shape[2]):
+            pair = features
+            for first in range(features):
+                place = orders[draw, first]
+                by_feature[draw, first, output] = by_place[draw, place, output]
+                for second in range(first if with_pairs else 0):
+                    higher, lower = max(place, orders[draw, second]), min(place, orders[draw, second])
+                    by_feature[draw, pair, output] = by_place[
+                        draw, features + higher * (higher - 1) // 2 + lower, output
+                    ]
+                    pair += 1
+    return by_feature
 
 
 def highest(changes: Array) -> Array:
